@@ -1,0 +1,46 @@
+// What the other scripts need before any dependency is installed, so it imports none.
+import { spawnSync } from 'node:child_process'
+import { chmodSync, existsSync, rmSync, statSync } from 'node:fs'
+import { delimiter, join } from 'node:path'
+import { fileURLToPath } from 'node:url'
+
+export const root = fileURLToPath(new URL('..', import.meta.url))
+export const tfleet = join(root, 'dist/cli/main.js')
+
+/** Runs a program in the project's folder, and says whether it succeeded. */
+export function tryRun(command, args, options = {}) {
+  return spawnSync(command, args, { cwd: root, stdio: 'inherit', ...options }).status === 0
+}
+
+export function run(command, args, options) {
+  if (!tryRun(command, args, options)) process.exit(1)
+}
+
+export function findOnPath(program) {
+  const folders = (process.env.PATH ?? '').split(delimiter).filter(Boolean)
+  return folders.map((folder) => join(folder, program)).find(existsSync)
+}
+
+function install() {
+  const changed = (file) => statSync(join(root, file), { throwIfNoEntry: false })?.mtimeMs ?? 0
+  const present = existsSync(join(root, 'node_modules/typescript'))
+  // npm writes the two lock files moments apart.
+  const stale = changed('package-lock.json') > changed('node_modules/.package-lock.json') + 5000
+  if (present && !stale) return
+  // An install from git passes its own settings down, and --global or --omit=dev would leave no compiler here.
+  const here = [
+    '--global=false',
+    '--location=project',
+    `--prefix=${root}`,
+    '--include=dev',
+    '--dry-run=false',
+  ]
+  run('npm', ['ci', '--ignore-scripts', ...here], { stdio: ['ignore', 2, 2] })
+}
+
+export function build() {
+  install()
+  rmSync(join(root, 'dist'), { recursive: true, force: true })
+  run(process.execPath, ['node_modules/typescript/bin/tsc'])
+  chmodSync(tfleet, 0o755)
+}

@@ -1,0 +1,34 @@
+import { createReadStream } from 'node:fs'
+import { buffer } from 'node:stream/consumers'
+import { badInput, messageOf } from './errors.ts'
+
+const MAX_FILE_BYTES = 16 * 1024 * 1024
+
+export const PRIVATE_FILE = { mode: 0o600 }
+export const PRIVATE_FOLDER = { recursive: true, mode: 0o700 }
+
+/** Reads a file that a user wrote. A pipe works too, such as the one behind `<(sops -d …)`. */
+export async function readUserFile(file: string): Promise<string> {
+  const bytes = await buffer(createReadStream(file, { end: MAX_FILE_BYTES })).catch((error) => {
+    const problem =
+      error.code === 'ENOENT' ? 'there is no such file.' : `can't be read (${messageOf(error)}).`
+    throw badInput({ file }, problem)
+  })
+  if (bytes.length > MAX_FILE_BYTES) throw badInput({ file }, 'the file is over the limit of 16 MiB.')
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes)
+  } catch {
+    throw badInput({ file }, 'the file is not UTF-8 text.', 'Save it as UTF-8.')
+  }
+}
+
+/** The result of a file operation, or `undefined` where the file does not exist. */
+export async function ifPresent<T>(operation: Promise<T>): Promise<T | undefined> {
+  try {
+    return await operation
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException
+    if (code === 'ENOENT' || code === 'ENOTDIR') return undefined
+    throw error
+  }
+}
