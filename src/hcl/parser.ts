@@ -1,0 +1,53 @@
+import { createRequire } from 'node:module'
+import type { Node, Parser } from 'web-tree-sitter'
+
+let loading: Promise<Parser> | undefined
+
+async function loadParser(): Promise<Parser> {
+  const { Language, Parser } = await import('web-tree-sitter')
+  await Parser.init()
+  const grammar = createRequire(import.meta.url).resolve(
+    '@tree-sitter-grammars/tree-sitter-hcl/tree-sitter-hcl.wasm',
+  )
+  return new Parser().setLanguage(await Language.load(grammar))
+}
+
+/** Gives the source text of a node. Use it in place of `node.text`, which is the parser's altered copy. */
+export type TextOf = (node: Node) => string
+
+/** Parses HCL and lends its syntax tree to `read`. The tree is freed afterwards. */
+export async function withSyntaxTree<T>(text: string, read: (root: Node, textOf: TextOf) => T): Promise<T> {
+  loading ??= loadParser()
+  const tree = (await loading).parse(withoutExponents(text))
+  if (!tree) throw new Error('The HCL parser has no grammar.')
+  try {
+    return read(tree.rootNode, (node) => text.slice(node.startIndex, node.endIndex))
+  } finally {
+    tree.delete()
+  }
+}
+
+/** The grammar misreads `1e3`, so the parser sees digits in its place, at the same offsets. */
+function withoutExponents(text: string): string {
+  return text.replace(/(?<=\d)[eE][+-]?(?=\d)/g, (exponent) => '0'.repeat(exponent.length))
+}
+
+export function childrenOf(node: Node | undefined, type?: string): Node[] {
+  return (node?.namedChildren ?? []).filter((child) =>
+    type ? child.type === type : child.type !== 'comment',
+  )
+}
+
+/** The line of the first syntax error below a node. */
+export function errorLine(root: Node): number | undefined {
+  if (!root.hasError) return undefined
+  let node = root
+  for (
+    let next: Node | undefined = root;
+    next && !node.isError;
+    next = node.children.find((c) => c.hasError)
+  ) {
+    node = next
+  }
+  return node.startPosition.row + 1
+}

@@ -1,0 +1,33 @@
+import { LosslessNumber } from 'lossless-json'
+import { badInput, type Place } from '../errors.ts'
+
+export const MAX_NESTING = 100
+
+export function tooDeep(place: Place): Error {
+  return badInput(place, `a value is nested more than ${MAX_NESTING} levels deep.`)
+}
+
+/** Writes a value as an HCL expression in which text stays text: `${…}` and `%{…}` are escaped. */
+export function toHcl(value: unknown, place: Place, depth = 0): string {
+  if (depth > MAX_NESTING) throw tooDeep(place)
+  if (typeof value === 'string') return quote(value)
+  if (value === null || typeof value === 'boolean' || typeof value === 'bigint') return String(value)
+  if (Number.isFinite(value) || value instanceof LosslessNumber) return String(value)
+  if (Array.isArray(value)) return `[${value.map((item) => toHcl(item, place, depth + 1)).join(', ')}]`
+  if (typeof value === 'object' && [Object.prototype, null].includes(Object.getPrototypeOf(value))) {
+    const entries = Object.entries(value).filter(([, item]) => item !== undefined)
+    return `{${entries.map(([key, item]) => `${quote(key)} = ${toHcl(item, place, depth + 1)}`).join(', ')}}`
+  }
+  throw badInput(place, 'a value must be text, a finite number, a boolean, null, a list or a plain object.')
+}
+
+const ESCAPES: Record<string, string> = { '"': '\\"', '\\': '\\\\', '\n': '\\n', '\r': '\\r', '\t': '\\t' }
+
+/** A `$` or `%` before `{` is written by its code, since doubling it goes wrong in a run such as `$${`. */
+export function quote(text: string): string {
+  const escaped = text.replace(
+    /["\\\p{Cc}]|[$%](?=\{)/gu,
+    (character) => ESCAPES[character] ?? `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  )
+  return `"${escaped}"`
+}

@@ -1,0 +1,139 @@
+import { readdir } from 'node:fs/promises'
+import { join } from 'node:path'
+import type { EngineName } from '../engine/engine.ts'
+import type { Place } from '../errors.ts'
+import { ifPresent, readUserFile } from '../files.ts'
+import { type Attribute, type Block, type Body, blocksOf, type Outline, parseFile } from '../hcl/body.ts'
+import { readExpression } from '../hcl/expression.ts'
+import { childOf, type Json, textsOf } from '../values/json.ts'
+
+export interface Variable {
+  place: Place
+  /** Whether `--var NAME=TEXT` means that very text. Otherwise the text is an expression. */
+  takesText: boolean
+  sensitive: boolean
+  ephemeral: boolean
+  /** Absent if the variable is required. */
+  default?: Attribute
+}
+
+export interface ProviderRequirement {
+  source?: string
+  /** The aliased configurations that a caller must pass, such as `aws.hub`. */
+  aliases: string[]
+}
+
+/** What a module says about itself, read without an engine. */
+export interface Declarations {
+  variables: Map<string, Variable>
+  outputs: Map<string, { sensitive: boolean; ephemeral: boolean }>
+  requiredProviders: Map<string, ProviderRequirement>
+  backend?: { type: string; settings: Attribute[] }
+  /** False if a file has a syntax error, so that some declarations may be missing. The engine will report it. */
+  complete: boolean
+}
+
+export interface SourceFile {
+  file: string
+  text: string
+}
+
+const OUTLINE: Outline = {
+  variable: { labels: 1 },
+  output: { labels: 1 },
+  terraform: {
+    labels: 0,
+    inside: { backend: { labels: 1 }, cloud: { labels: 0 }, required_providers: { labels: 0 } },
+  },
+}
+
+/** The files that an engine loads from a folder, overrides last. */
+export async function configurationFiles(folder: string, engine: EngineName): Promise<string[]> {
+  const entries = (await ifPresent(readdir(folder, { withFileTypes: true }))) ?? []
+  const names = new Set(entries.filter((entry) => !entry.isDirectory()).map((entry) => entry.name))
+  const isLoaded = (name: string) => {
+    if (/\.tofu(\.json)?$/.test(name)) return engine === 'tofu'
+    const shadowed = engine === 'tofu' && names.has(name.replace(/\.tf(\.json)?$/, '.tofu$1'))
+    return /\.tf(\.json)?$/.test(name) && !shadowed
+  }
+  const isOverride = (name: string) => Number(/(^|_)override\.[a-z.]+$/.test(name))
+  return [...names]
+    .filter((name) => !name.startsWith('.') && isLoaded(name))
+    .sort()
+    .sort((a, b) => isOverride(a) - isOverride(b))
+    .map((name) => join(folder, name))
+}
+
+export async function readModule(folder: string, engine: EngineName): Promise<Declarations> {
+  const files: SourceFile[] = []
+  for (const file of await configurationFiles(folder, engine))
+    files.push({ file, text: await readUserFile(file) })
+  return declarationsIn(files)
+}
+
+export async function declarationsIn(files: SourceFile[]): Promise<Declarations> {
+  const parsed = await Promise.all(files.map(({ file, text }) => parseFile(file, text, OUTLINE)))
+  const root: Body = { attributes: [], blocks: parsed.flatMap(({ body }) => body.blocks) }
+  const settings: Body = {
+    attributes: [],
+    blocks: blocksOf(root, 'terraform').flatMap(({ body }) => body.blocks),
+  }
+  const backend = [...blocksOf(settings, 'backend'), ...blocksOf(settings, 'cloud')].at(-1)
+  return {
+    variables: await readNamed(blocksOf(root, 'variable'), readVariable),
+    outputs: await readNamed(blocksOf(root, 'output'), readFlags),
+    requiredProviders: await readRequiredProviders(blocksOf(settings, 'required_providers')),
+    backend: backend && { type: backend.labels[0] ?? backend.type, settings: backend.body.attributes },
+    complete: parsed.every(({ broken }) => !broken),
+  }
+}
+
+type Attributes = Map<string, Attribute>
+
+/** Blocks of one name are merged, as an override file does it. */
+async function readNamed<T>(blocks: Block[], read: (attributes: Attributes, place: Place) => Promise<T>) {
+  const merged = new Map<string, { attributes: Attributes; place: Place }>()
+  for (const { labels, body, place } of blocks) {
+    const name = labels[0] ?? ''
+    const entry = merged.get(name) ?? { attributes: new Map(), place }
+    for (const attribute of body.attributes) entry.attributes.set(attribute.name, attribute)
+    merged.set(name, entry)
+  }
+  const named = new Map<string, T>()
+  for (const [name, { attributes, place }] of merged) named.set(name, await read(attributes, place))
+  return named
+}
+
+async function readVariable(attributes: Attributes, place: Place): Promise<Variable> {
+  const type = (await constantOf(attributes.get('type'))) ?? 'string'
+  return {
+    place,
+    takesText: type === 'string' || type === 'number' || type === 'bool',
+    default: attributes.get('default'),
+    ...(await readFlags(attributes)),
+  }
+}
+
+async function readFlags(attributes: Attributes) {
+  // Anything but a plain `false` counts as set: in doubt, a value is a secret.
+  const isSet = async (name: string) =>
+    attributes.has(name) && String(await constantOf(attributes.get(name))) !== 'false'
+  return { sensitive: await isSet('sensitive'), ephemeral: await isSet('ephemeral') }
+}
+
+async function readRequiredProviders(blocks: Block[]): Promise<Map<string, ProviderRequirement>> {
+  const required = new Map<string, ProviderRequirement>()
+  for (const attribute of blocks.flatMap(({ body }) => body.attributes)) {
+    const requirement = await constantOf(attribute)
+    const [source] = textsOf(childOf(requirement, 'source'))
+    required.set(attribute.name, {
+      source,
+      aliases: [...textsOf(childOf(requirement, 'configuration_aliases'))],
+    })
+  }
+  return required
+}
+
+export async function constantOf(attribute: Attribute | undefined): Promise<Json | undefined> {
+  return attribute && readExpression(attribute.expression, attribute.place)
+}
