@@ -1,0 +1,83 @@
+import { badInput } from '../errors.ts'
+import { type Engine, has } from './engine.ts'
+
+/** Values reach the engine only in files, so no command here can put a secret in a process list. */
+export type Command =
+  | { name: 'get' }
+  | { name: 'init'; backendFile?: string }
+  | { name: 'validate' }
+  | { name: 'plan'; planFile: string; destroy: boolean; extra: string[] }
+  | { name: 'show'; planFile: string }
+  | { name: 'apply'; planFile: string; ephemeral: boolean }
+  | { name: 'state pull' }
+  | { name: 'output' }
+
+export interface CommonArguments {
+  inputsFile?: string
+  lockTimeout?: string
+}
+
+export function argumentsFor(engine: Engine, command: Command, common: CommonArguments): string[] {
+  const inputs = common.inputsFile && needsInputs(engine, command) ? [`-var-file=${common.inputsFile}`] : []
+  const locking = ['-input=false', ...(common.lockTimeout ? [`-lock-timeout=${common.lockTimeout}`] : [])]
+  switch (command.name) {
+    case 'get':
+      return ['get', '-no-color']
+    case 'init': {
+      const backend = command.backendFile ? [`-backend-config=${command.backendFile}`] : []
+      const format = has(engine, 'initAsJson') ? '-json' : '-no-color'
+      return ['init', '-reconfigure', format, ...locking, ...backend, ...inputs]
+    }
+    case 'validate':
+      return ['validate', '-json', ...inputs]
+    case 'plan': {
+      const mode = command.destroy ? ['-destroy'] : []
+      const out = `-out=${command.planFile}`
+      return ['plan', '-json', '-detailed-exitcode', ...locking, ...mode, out, ...inputs, ...command.extra]
+    }
+    case 'show':
+      return ['show', '-json', '-no-color', ...inputs, command.planFile]
+    case 'apply':
+      return ['apply', '-json', ...locking, ...inputs, command.planFile]
+    case 'state pull':
+      return ['state', 'pull', '-no-color', ...inputs]
+    case 'output':
+      return ['output', '-json', '-no-color', ...inputs]
+  }
+}
+
+function needsInputs(engine: Engine, command: Command): boolean {
+  switch (command.name) {
+    case 'plan':
+      return true
+    case 'init':
+      return has(engine, 'variablesAtInit')
+    case 'apply':
+      // A plan saves no ephemeral value. And OpenTofu reads terraform.tfvars again at apply, and
+      // refuses the plan where it differs, unless the file that overrode it is given again too.
+      return has(engine, 'variablesAtApply') && (command.ephemeral || engine.name === 'tofu')
+    default:
+      return has(engine, 'variablesEverywhere')
+  }
+}
+
+const RESERVED: Record<string, string> = {
+  var: "Use tfleet's --var, which keeps the value out of the process list and masks it.",
+  'var-file': "Use tfleet's --var-file, which masks the secrets in it.",
+  out: 'tfleet saves the plan itself.',
+  state: 'Name the state in the backend: --backend-config path=FILE.',
+  'state-out': 'Name the state in the backend: --backend-config path=FILE.',
+  json: "Use tfleet's --json.",
+  input: 'The engine is never interactive under tfleet.',
+  'detailed-exitcode': "Use tfleet's --detailed-exitcode.",
+}
+
+/** Refuses arguments for `plan` that would go around what tfleet guarantees. */
+export function checkPlanArguments(extra: string[]): void {
+  for (const argument of extra) {
+    const flag = /^--?([\w-]+)/.exec(argument)?.[1] ?? ''
+    if (Object.hasOwn(RESERVED, flag)) {
+      throw badInput({ file: `-- -${flag}` }, "this can't be passed to the engine.", RESERVED[flag])
+    }
+  }
+}

@@ -1,0 +1,73 @@
+import { createHash } from 'node:crypto'
+import { join } from 'node:path'
+import { badInput, messageOf, TfleetError } from '../errors.ts'
+import { makeHomePath } from '../home.ts'
+import { withoutCredentials } from '../values/credentials.ts'
+import type { Engine } from './engine.ts'
+
+const DEFAULT_VERSION = '1.11.5'
+const RELEASES = 'https://github.com/opentofu/opentofu/releases/download'
+const MAX_DOWNLOAD_BYTES = 256 * 1024 * 1024
+const ARCHITECTURES: Record<string, string> = { x64: 'amd64', ia32: '386' }
+
+export interface InstallOptions {
+  /** An OpenTofu release, such as `1.11.5`. */
+  version?: string
+  /** A copy of OpenTofu's releases, laid out as they are. Default: `TFLEET_ENGINE_MIRROR`, else the official source. */
+  mirror?: string
+  signal?: AbortSignal
+}
+
+/** Fetches an OpenTofu release into tfleet's home, where it is found when PATH has no engine. */
+export async function installEngine(options: InstallOptions = {}): Promise<Engine> {
+  const version = (options.version ?? DEFAULT_VERSION).replace(/^v/, '')
+  if (!/^\d+\.\d+\.\d+(-[a-z\d.]+)?$/.test(version)) {
+    throw badInput({ file: version }, 'this is not a version.', `Name a release, such as ${DEFAULT_VERSION}.`)
+  }
+  const mirror = options.mirror || process.env.TFLEET_ENGINE_MIRROR || RELEASES
+  const release = `${mirror.replace(/\/$/, '')}/v${version}`
+  const name = `tofu_${version}_${process.platform}_${ARCHITECTURES[process.arch] ?? process.arch}.zip`
+
+  const sums = await download(`${release}/tofu_${version}_SHA256SUMS`, options.signal)
+  const lines = sums.toString().split('\n')
+  const [expected] = lines.map((line) => line.trim().split(/\s+/)).find(([, file]) => file === name) ?? []
+  if (!expected) throw new TfleetError('INSTALL_FAILED', `OpenTofu ${version} lists no checksum for ${name}.`)
+
+  const archive = await download(`${release}/${name}`, options.signal)
+  if (createHash('sha256').update(archive).digest('hex') !== expected) {
+    throw new TfleetError(
+      'INSTALL_FAILED',
+      `${name} does not match its published checksum. Nothing was installed.`,
+    )
+  }
+
+  const [{ unzipSync }, { default: writeAtomically }] = await Promise.all([
+    import('fflate'),
+    import('write-file-atomic'),
+  ])
+  const { tofu } = unzipSync(archive, { filter: (entry) => entry.name === 'tofu' })
+  if (!tofu) throw new TfleetError('INSTALL_FAILED', `${name} holds no tofu executable.`)
+  const path = join(await makeHomePath('engines'), 'tofu')
+  await writeAtomically(path, Buffer.from(tofu), { mode: 0o755 })
+  return { path, name: 'tofu', version }
+}
+
+async function download(url: string, signal: AbortSignal | undefined): Promise<Buffer> {
+  try {
+    const response = await fetch(url, { signal })
+    if (!response.ok || !response.body) throw new Error(`HTTP ${response.status}`)
+    const chunks: Uint8Array[] = []
+    let bytes = 0
+    for await (const chunk of response.body) {
+      bytes += chunk.length
+      if (bytes > MAX_DOWNLOAD_BYTES) throw new Error('it is over the limit of 256 MiB')
+      chunks.push(chunk)
+    }
+    return Buffer.concat(chunks)
+  } catch (error) {
+    const cause = messageOf((error as Error).cause ?? error)
+    throw new TfleetError('INSTALL_FAILED', withoutCredentials(`${url} could not be fetched: ${cause}`), {
+      hint: 'Check the version and the network, or set TFLEET_ENGINE_MIRROR to a copy of the releases.',
+    })
+  }
+}

@@ -1,0 +1,74 @@
+import { access, constants, stat } from 'node:fs/promises'
+import { delimiter, resolve } from 'node:path'
+import { TfleetError } from '../errors.ts'
+import { homePath } from '../home.ts'
+import { describeEngine, type Engine, type EngineName, has, PRODUCT } from './engine.ts'
+import { runProcess } from './process.ts'
+
+/** Finds engines for one run, and asks each for its version once. */
+export class EngineFinder {
+  readonly #identified = new Map<string, Promise<Engine>>()
+
+  /** `usedBefore` outranks the default order: a deployment never changes engine unless it is told to. */
+  async find(requested: string | undefined, usedBefore?: EngineName): Promise<Engine> {
+    const wanted = requested ?? usedBefore
+    const path = wanted ? await findExecutable(wanted) : await findDefault()
+    if (!path) throw notFound(requested, usedBefore)
+    const engine = this.#identified.get(path) ?? identify(path)
+    this.#identified.set(path, engine)
+    return engine
+  }
+}
+
+async function findDefault(): Promise<string | undefined> {
+  return (await findExecutable('terraform')) ?? (await findExecutable('tofu'))
+}
+
+async function findExecutable(command: string): Promise<string | undefined> {
+  const onPath = (process.env.PATH ?? '').split(delimiter).filter(Boolean)
+  for (const folder of command.includes('/') ? ['.'] : [...onPath, homePath('engines')]) {
+    const path = resolve(folder, command)
+    const isFile = await access(path, constants.X_OK).then(
+      async () => (await stat(path)).isFile(),
+      () => false,
+    )
+    if (isFile) return path
+  }
+  return undefined
+}
+
+function notFound(requested: string | undefined, usedBefore: EngineName | undefined): TfleetError {
+  const install = 'Run `tfleet engine install` to get OpenTofu, or name an executable with --engine.'
+  if (requested)
+    return new TfleetError('ENGINE_UNAVAILABLE', `The engine "${requested}" was not found.`, {
+      hint: install,
+    })
+  if (!usedBefore)
+    return new TfleetError('ENGINE_UNAVAILABLE', 'Neither terraform nor tofu is on PATH.', { hint: install })
+  return new TfleetError(
+    'ENGINE_CHANGED',
+    `This was last run with ${PRODUCT[usedBefore]}, which is not on PATH.`,
+    {
+      hint: 'Install it, or change engine on purpose with --engine.',
+    },
+  )
+}
+
+async function identify(path: string): Promise<Engine> {
+  // `version -json` is the same for both engines; only the plain form names the product.
+  const env = { ...process.env, CHECKPOINT_DISABLE: '1', TF_CLI_ARGS: '', TF_CLI_ARGS_version: '' }
+  const { stdout, stderr } = await runProcess({ path, args: ['version'], cwd: process.cwd(), env })
+  const [, product, version] = /^(Terraform|OpenTofu) v(\S+)/m.exec(stdout) ?? []
+  if (!version) {
+    throw new TfleetError('ENGINE_UNAVAILABLE', `${path} does not answer as Terraform or OpenTofu.`, {
+      hint: stderr.trim() || 'Check that `version` works with it.',
+    })
+  }
+  const engine: Engine = { path, name: product === 'OpenTofu' ? 'tofu' : 'terraform', version }
+  if (!has(engine, 'supported')) {
+    throw new TfleetError('ENGINE_UNAVAILABLE', `${describeEngine(engine)} is too old.`, {
+      hint: 'tfleet needs Terraform 1.5 or OpenTofu 1.6, or later.',
+    })
+  }
+  return engine
+}

@@ -1,0 +1,98 @@
+import { type ChildProcess, spawn } from 'node:child_process'
+import { once } from 'node:events'
+import { messageOf, TfleetError } from '../errors.ts'
+import { type LineReader, Spool } from './spool.ts'
+
+const STDERR_TAIL_BYTES = 32 * 1024
+const KILL_AFTER_MS = 3000
+
+export interface Invocation {
+  path: string
+  args: string[]
+  cwd: string
+  env: NodeJS.ProcessEnv
+  /** A locked file, given as standard input so that the lock lasts as long as the process does. */
+  lockFd?: number
+  /** Reads standard output as it is written. Without it, the output is returned whole. */
+  reader?: LineReader
+  /** Asks the engine to finish what is in flight, save its state and exit. */
+  interrupt?: AbortSignal
+  /** Ends it now. */
+  force?: AbortSignal
+}
+
+export interface Exit {
+  code: number | null
+  signal: NodeJS.Signals | null
+  /** Whether tfleet asked it to stop. */
+  interrupted: boolean
+  stdout: string
+  stderr: string
+}
+
+/**
+ * Runs an engine in a session of its own, with no pipe to this process. It survives whatever
+ * happens to its parent or the terminal, and hears only the signals that are sent from here.
+ */
+export async function runProcess(invocation: Invocation): Promise<Exit> {
+  const { path, args, cwd, env, lockFd, reader } = invocation
+  const [stdout, stderr] = await Promise.all([Spool.create(), Spool.create()])
+  try {
+    const child = spawn(path, args, {
+      cwd,
+      env,
+      detached: true,
+      stdio: [lockFd ?? 'ignore', stdout.fd, stderr.fd],
+    })
+    const exited = waitForExit(child, invocation)
+    // A reader that fails must not leave the engine running unwatched.
+    await Promise.resolve(reader && stdout.follow(reader, exited)).finally(() => exited)
+    return {
+      ...(await exited),
+      stdout: reader ? '' : await stdout.text(),
+      stderr: await stderr.text(STDERR_TAIL_BYTES),
+    }
+  } finally {
+    await Promise.all([stdout.close(), stderr.close()])
+  }
+}
+
+async function waitForExit(child: ChildProcess, { path, interrupt, force }: Invocation) {
+  let interrupted = false
+  let killTimer: NodeJS.Timeout | undefined
+  const onInterrupt = () => {
+    interrupted = true
+    signalGroup(child, 'SIGINT')
+  }
+  const onForce = () => {
+    onInterrupt()
+    killTimer = setTimeout(() => signalGroup(child, 'SIGKILL'), KILL_AFTER_MS)
+  }
+  const subscriptions = [whenAborted(interrupt, onInterrupt), whenAborted(force, onForce)]
+  try {
+    const [code, signal] = (await once(child, 'exit')) as [number | null, NodeJS.Signals | null]
+    // An engine that died can't end its providers and scripts, and they would hold its lock for ever.
+    if (signal) signalGroup(child, 'SIGKILL')
+    return { code, signal, interrupted }
+  } catch (error) {
+    throw new TfleetError('ENGINE_UNAVAILABLE', `${path} could not be started: ${messageOf(error)}`)
+  } finally {
+    clearTimeout(killTimer)
+    for (const unsubscribe of subscriptions) unsubscribe()
+  }
+}
+
+function whenAborted(signal: AbortSignal | undefined, listener: () => void): () => void {
+  if (signal?.aborted) listener()
+  else signal?.addEventListener('abort', listener)
+  return () => signal?.removeEventListener('abort', listener)
+}
+
+/** The whole group, as a terminal does it, so that an engine behind a wrapper script hears it too. */
+function signalGroup({ pid }: ChildProcess, signal: NodeJS.Signals): void {
+  try {
+    if (pid) process.kill(-pid, signal)
+  } catch {
+    // Every process of the group has ended already.
+  }
+}

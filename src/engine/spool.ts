@@ -1,0 +1,126 @@
+import { randomUUID } from 'node:crypto'
+import { type FileHandle, open, unlink } from 'node:fs/promises'
+import { tmpdir } from 'node:os'
+import { join } from 'node:path'
+
+const CHUNK_BYTES = 64 * 1024
+const POLL_MS = 25
+const NEWLINE = 10
+const MAX_LINE_BYTES = 1024 * 1024
+
+export interface LineReader {
+  onLine(line: string): unknown
+  /** Judges a line over 1 MiB by its beginning. By default it is replaced by a note: cutting it could halve a secret. */
+  keepsLongLine?(beginning: string): boolean
+}
+
+/**
+ * A private file with no name, for text that is not masked yet. An engine dies without saving when
+ * its output pipe closes, so it writes here, where no reader can stall or kill it.
+ */
+export class Spool {
+  readonly #file: FileHandle
+
+  private constructor(file: FileHandle) {
+    this.#file = file
+  }
+
+  static async create(): Promise<Spool> {
+    const path = join(tmpdir(), `tfleet-${randomUUID()}`)
+    const file = await open(path, 'ax+', 0o600)
+    await unlink(path)
+    return new Spool(file)
+  }
+
+  get fd(): number {
+    return this.#file.fd
+  }
+
+  append(text: string): Promise<void> {
+    return this.#file.appendFile(text)
+  }
+
+  /** All of the text or, past `maxBytes`, its last whole lines. */
+  async text(maxBytes = Infinity): Promise<string> {
+    const { size } = await this.#file.stat()
+    const length = Math.min(size, maxBytes)
+    const { buffer } = await this.#file.read(Buffer.alloc(length), 0, length, size - length)
+    return buffer.toString('utf8', length < size ? buffer.indexOf(NEWLINE) + 1 || length : 0)
+  }
+
+  /** Reads line by line, in flat memory, and follows the file for as long as `writer` is pending. */
+  async follow(reader: LineReader, writer: Promise<unknown> = Promise.resolve()): Promise<void> {
+    let writing = true
+    let wake = () => {}
+    const stopWaiting = () => {
+      writing = false
+      wake()
+    }
+    writer.then(stopWaiting, stopWaiting)
+
+    const line = new PartialLine(reader)
+    let position = 0
+    // A background child may go on writing for ever, so the end is fixed when the writer exits.
+    for (let last = false; !last; ) {
+      last = !writing
+      const { size } = await this.#file.stat()
+      while (position < size) {
+        const length = Math.min(CHUNK_BYTES, size - position)
+        const { buffer, bytesRead } = await this.#file.read(Buffer.allocUnsafe(length), 0, length, position)
+        if (bytesRead === 0) break
+        position += bytesRead
+        await line.feed(buffer.subarray(0, bytesRead))
+      }
+      if (writing) {
+        await new Promise<void>((resolve) => {
+          wake = resolve
+          setTimeout(resolve, POLL_MS)
+        })
+      }
+    }
+    await line.end()
+  }
+
+  close(): Promise<void> {
+    return this.#file.close()
+  }
+}
+
+class PartialLine {
+  readonly #reader: LineReader
+  #parts: Buffer[] = []
+  #bytes = 0
+  #keep: boolean | undefined
+
+  constructor(reader: LineReader) {
+    this.#reader = reader
+  }
+
+  async feed(chunk: Buffer): Promise<void> {
+    let start = 0
+    for (let end = chunk.indexOf(NEWLINE); end !== -1; end = chunk.indexOf(NEWLINE, start)) {
+      this.#add(chunk.subarray(start, end))
+      await this.end()
+      start = end + 1
+    }
+    this.#add(chunk.subarray(start))
+  }
+
+  async end(): Promise<void> {
+    if (this.#bytes === 0) return
+    const line =
+      this.#keep === false ? '(a line of over 1 MiB is not shown)' : Buffer.concat(this.#parts).toString()
+    this.#parts = []
+    this.#bytes = 0
+    this.#keep = undefined
+    await this.#reader.onLine(line)
+  }
+
+  #add(part: Buffer): void {
+    this.#bytes += part.length
+    if (this.#bytes > MAX_LINE_BYTES) {
+      this.#keep ??= this.#reader.keepsLongLine?.(Buffer.concat(this.#parts, 200).toString()) ?? false
+    }
+    if (this.#keep !== false) this.#parts.push(part)
+  }
+}
