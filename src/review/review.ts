@@ -1,0 +1,68 @@
+import type { Diagnostic } from '../errors.ts'
+
+/** The masked, engine-neutral account of what one deployment will change. Every view is drawn from it. */
+export interface Review {
+  id: string
+  /** What made the plan, such as `OpenTofu 1.11.5`. */
+  engine: string
+  state: ReviewedState
+  /** True also when only an output, an address or the state's own bookkeeping changes. */
+  hasChanges: boolean
+  changes: Change[]
+  outputChanges: Entry[]
+  /** The provider actions that the apply will invoke. */
+  invocations: string[]
+  warnings: Diagnostic[]
+}
+
+export interface ReviewedState {
+  /** Such as `s3://bucket/key`, or a path. */
+  location: string
+  workspace: string
+  /** Nothing is recorded there, so all that the configuration holds will be created. */
+  empty: boolean
+}
+
+export type Action = 'create' | 'update' | 'replace' | 'delete' | 'read' | 'import' | 'move' | 'forget'
+
+export interface Change {
+  address: string
+  action: Action
+  type: string
+  name: string
+  /** Why the engine chose this action, where the attributes don't show it. */
+  reason?: string
+  /** Set whatever the action, since a resource can be moved or imported and also changed. */
+  movedFrom?: string
+  importId?: string
+  createsFirst?: boolean
+  attributes: Entry[]
+  /** How many unchanged attributes are left out. */
+  hidden: number
+}
+
+export interface Entry {
+  key: string
+  diff: Diff
+}
+
+export type Edit = 'create' | 'update' | 'delete' | 'keep'
+
+export type Diff = { edit: Edit; forcesReplacement?: boolean } & (
+  | { kind: 'literal'; text: string }
+  | { kind: 'sensitive' }
+  | { kind: 'unknown' }
+  /** One value gives way to another that has no parts in common with it. */
+  | { kind: 'swap'; before: Diff; after: Diff }
+  | { kind: 'map'; entries: Entry[]; hidden: number }
+  | { kind: 'list'; items: (Diff | Gap)[] }
+  | { kind: 'text'; lines: ({ kind: 'line'; edit: Edit; text: string } | Gap)[] }
+  /** A string that holds JSON. */
+  | { kind: 'json'; content: Diff }
+)
+
+/** Unchanged elements or lines that are left out. */
+export interface Gap {
+  kind: 'gap'
+  count: number
+}
