@@ -1,0 +1,81 @@
+import { chmod, writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import type { Outcome } from '../engine/runner.ts'
+import type { StateJson } from '../engine/state-json.ts'
+import { TfleetError, toFailure } from '../errors.ts'
+import { ifPresent, PRIVATE_FILE } from '../files.ts'
+import { secretsOfState } from '../review/find-secrets.ts'
+import { parseJson } from '../values/json.ts'
+import { ApplyOutput } from './apply-output.ts'
+import type { Outputs } from './deployment.ts'
+import { check, wasCutShort } from './outcome.ts'
+import { outputsIn } from './outputs.ts'
+import type { PlanArtifact } from './plan.ts'
+import { findUnsavedState, markApply, stateNotSaved, type UnsavedState } from './recovery.ts'
+import { announce, runEngine, type Session } from './session.ts'
+import { pullState } from './state.ts'
+
+export async function applySavedPlan(session: Session, artifact: PlanArtifact): Promise<Outputs> {
+  await announce(session, 'apply')
+  const output = new ApplyOutput(session, Object.keys(artifact.secretsToBeMade))
+  const outcome = await runApply(session, artifact, output)
+  const unsaved = output.rescued ?? (await findUnsavedState(session))
+
+  // Nothing that the apply said may be shown before the secrets that it made are known.
+  const [learnt, outputs] = await Promise.all([
+    learnNewSecrets(session, artifact, unsaved),
+    outcome.code === 0 ? runEngine(session, { name: 'output' }) : undefined,
+  ])
+  const secretsKnown = session.secrets.reveal || (learnt && !wasCutShort(session, outcome))
+  await output.release(secretsKnown)
+
+  try {
+    check(session, 'apply', secretsKnown ? outcome : withoutDetails(outcome))
+  } catch (error) {
+    if (!unsaved) throw error
+    const message = 'The apply could not save its state to the backend.'
+    throw stateNotSaved(session, unsaved, message, toFailure(error).diagnostics)
+  }
+  for (const warning of session.warnings.take()) {
+    await session.context.notify({ type: 'warning', diagnostic: session.secrets.diagnostic(warning) })
+  }
+  if (!outputs || !secretsKnown) {
+    throw new TfleetError(
+      'OUTPUT_FAILED',
+      'The apply succeeded, but its state could not be read back for the outputs.',
+    )
+  }
+  return outputsIn(session, outputs, artifact.outputs)
+}
+
+async function runApply(session: Session, artifact: PlanArtifact, output: ApplyOutput): Promise<Outcome> {
+  const planFile = join(session.folder.scratch, 'plan')
+  await writeFile(planFile, artifact.plan, { ...PRIVATE_FILE, encoding: 'base64' })
+  const ephemeral = [...session.declarations.variables.values()].some((variable) => variable.ephemeral)
+
+  await markApply(session, 'started')
+  const outcome = await runEngine(session, { name: 'apply', planFile, ephemeral }, output.onMessage)
+  if (!wasCutShort(session, outcome)) await markApply(session, 'ended')
+  // A state that was there before keeps the permissions that its owners gave it.
+  if (artifact.newStateFile) await ifPresent(chmod(artifact.newStateFile, PRIVATE_FILE.mode))
+  return outcome
+}
+
+async function learnNewSecrets(session: Session, artifact: PlanArtifact, unsaved: UnsavedState | undefined) {
+  try {
+    if (unsaved)
+      session.secrets.learn(secretsOfState(parseJson<StateJson>(unsaved.text), artifact.secretsToBeMade))
+    else await pullState(session, artifact.secretsToBeMade)
+    return true
+  } catch {
+    return false
+  }
+}
+
+function withoutDetails(outcome: Outcome): Outcome {
+  const detail = "The detail is not shown: it may quote a new secret, and the state can't be read to mask it."
+  const diagnostics = outcome.diagnostics.map(({ severity, summary, address, range }) => {
+    return { severity, summary, address, range, detail }
+  })
+  return { ...outcome, diagnostics, stray: '' }
+}

@@ -1,0 +1,76 @@
+import { chmod, readFile, writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import { type Diagnostic, TfleetError } from '../errors.ts'
+import { ifPresent, PRIVATE_FILE } from '../files.ts'
+import { makeHomePath } from '../home.ts'
+import { readHistory, writeHistory } from './history.ts'
+import { UNTRACKED } from './outcome.ts'
+import type { Workplace } from './session.ts'
+
+/** A state that the backend did not take. It is the only record of what the apply did. */
+export interface UnsavedState {
+  file: string
+  text: string
+}
+
+/** Stops a run that would start from a state which is known to be behind. */
+export async function checkLastApply(workplace: Workplace): Promise<void> {
+  const unsaved = await findUnsavedState(workplace)
+  if (unsaved)
+    throw stateNotSaved(workplace, unsaved, 'An earlier apply could not save its state to the backend.')
+  const since = (await readHistory(workplace.folder.dataDir))?.unfinishedSince
+  if (since)
+    workplace.warnings.add({
+      summary: `The apply that started here at ${since} was killed`,
+      detail: UNTRACKED,
+    })
+}
+
+/** Marked before the engine starts, so that a crash leaves the mark behind. */
+export function markApply({ folder, deployment }: Workplace, phase: 'started' | 'ended'): Promise<void> {
+  const unfinishedSince = phase === 'started' ? new Date().toISOString() : undefined
+  return writeHistory(folder.dataDir, { engine: deployment.engine.name, unfinishedSince })
+}
+
+export async function forgetUnfinishedApply(workplace: Workplace): Promise<void> {
+  if ((await readHistory(workplace.folder.dataDir))?.unfinishedSince) await markApply(workplace, 'ended')
+}
+
+export async function findUnsavedState({ folder }: Workplace): Promise<UnsavedState | undefined> {
+  const file = join(folder.path, 'errored.tfstate')
+  const text = await ifPresent(readFile(file, 'utf8')).catch(() => '')
+  if (text === undefined) return undefined
+  if (text) await chmod(file, PRIVATE_FILE.mode)
+  return { file, text }
+}
+
+/** When it can't even write `errored.tfstate`, the engine prints the state. That output has no name, so it is kept here. */
+export async function rescueState(text: string): Promise<UnsavedState> {
+  const file = join(
+    await makeHomePath('rescued'),
+    `${new Date().toISOString()}-${crypto.randomUUID()}.tfstate`,
+  )
+  await writeFile(file, text, PRIVATE_FILE)
+  return { file, text }
+}
+
+export function stateNotSaved(
+  { folder, deployment }: Workplace,
+  { file }: UnsavedState,
+  message: string,
+  diagnostics: Diagnostic[] = [],
+): TfleetError {
+  const { name } = deployment.engine
+  return new TfleetError('STATE_NOT_SAVED', `${message} The only copy is ${file}`, {
+    hint: [
+      'Do not delete it, and do not apply again before it is saved. Once the backend works:',
+      `  ${name} -chdir=${shellWord(folder.path)} state push ${shellWord(file)}`,
+      `  rm ${shellWord(file)}`,
+    ].join('\n'),
+    diagnostics,
+  })
+}
+
+function shellWord(text: string): string {
+  return /^[\w./:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`
+}

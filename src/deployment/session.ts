@@ -1,0 +1,100 @@
+import { writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import type { Command } from '../engine/arguments.ts'
+import { environmentOf } from '../engine/environment.ts'
+import { type OnMessage, type Outcome, runCommand } from '../engine/runner.ts'
+import type { Diagnostic, Place } from '../errors.ts'
+import { PRIVATE_FILE } from '../files.ts'
+import { formatAssignments } from '../hcl/assignments.ts'
+import type { Attribute } from '../hcl/body.ts'
+import type { Secrets } from '../review/secrets.ts'
+import type { Declarations } from '../source/module.ts'
+import type { Context, Deployment, Step } from './deployment.ts'
+import type { GeneratedRoot } from './generated-root.ts'
+import type { WorkFolder } from './work-folder.ts'
+
+/** Where the user wrote what is on a line of a file that tfleet wrote. */
+export type Origin = { of(line: number): Place | undefined; quotable?: boolean }
+
+/** A work folder that is held by this run, and what is needed to run the engine in it. */
+export interface Workplace {
+  deployment: Deployment
+  context: Context
+  secrets: Secrets
+  folder: WorkFolder
+  warnings: Warnings
+  /** By the absolute path of each file that tfleet wrote. */
+  origins: Map<string, Origin>
+  inputsFile?: string
+}
+
+/** A workplace that is ready for `init`. */
+export interface Session extends Workplace {
+  /** Of the root module or, for a generated root, of what it calls and its extra files. */
+  declarations: Declarations
+  root?: GeneratedRoot
+}
+
+/** Warnings are held until a phase ends, since they too can quote a secret that is not known yet. */
+export class Warnings {
+  readonly #seen = new Set<string>()
+  #held: Diagnostic[] = []
+
+  add(warning: Omit<Diagnostic, 'severity'>): void {
+    // Init, validate and plan each repeat what the one before said.
+    const key = JSON.stringify([warning.summary, warning.detail, warning.place])
+    if (!this.#seen.has(key)) this.#held.push({ ...warning, severity: 'warning' })
+    this.#seen.add(key)
+  }
+
+  take(): Diagnostic[] {
+    const held = this.#held
+    this.#held = []
+    return held
+  }
+}
+
+export function announce({ context }: Workplace, step: Step): Promise<void> {
+  return context.notify({ type: 'step', step })
+}
+
+export function log({ context, secrets }: Workplace, level: 'info' | 'detail', text: string): Promise<void> {
+  return context.notify({ type: 'log', level, text: secrets.text(text) })
+}
+
+export function runEngine(workplace: Workplace, command: Command, onMessage?: OnMessage): Promise<Outcome> {
+  const { deployment, context, folder, inputsFile } = workplace
+  const options = {
+    engine: deployment.engine,
+    cwd: folder.path,
+    environment: environmentOf(process.env, deployment.configuration.type === 'inPlace'),
+    lockFd: folder.lockFd,
+    lockTimeout: deployment.lockTimeout,
+    inputsFile,
+    stop: context.stop,
+    onStart: (commandLine: string) => log(workplace, 'detail', `$ ${commandLine}`),
+  }
+  return runCommand(options, command, onMessage)
+}
+
+/** Runs a command whose stream is only of interest to `--verbose`. */
+export function runQuietly(workplace: Workplace, command: Command): Promise<Outcome> {
+  return runEngine(
+    workplace,
+    command,
+    (message) => message.type === 'detail' && log(workplace, 'detail', message.text),
+  )
+}
+
+/** Writes variables or backend settings to a private file, and returns its path. */
+export async function writeAssignments(
+  workplace: Workplace,
+  name: string,
+  attributes: Attribute[],
+): Promise<string> {
+  const path = join(workplace.folder.scratch, name)
+  const { text, originOf } = formatAssignments(attributes)
+  await writeFile(path, text, PRIVATE_FILE)
+  workplace.origins.set(path, { of: originOf })
+  return path
+}

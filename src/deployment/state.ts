@@ -1,0 +1,100 @@
+import { stat } from 'node:fs/promises'
+import { engineOfProviders, PRODUCT } from '../engine/engine.ts'
+import { findDocument } from '../engine/messages.ts'
+import { isEmptyState, type StateJson } from '../engine/state-json.ts'
+import { TfleetError } from '../errors.ts'
+import { ifPresent } from '../files.ts'
+import { secretsOfState } from '../review/find-secrets.ts'
+import type { ReviewedState } from '../review/review.ts'
+import type { Marks } from '../values/marks.ts'
+import { changedSettings, locateState } from './backend.ts'
+import { type Initialised, wouldVanish } from './init.ts'
+import { check } from './outcome.ts'
+import { runEngine, type Session } from './session.ts'
+
+export interface InspectedState extends ReviewedState {
+  key: string
+  /** The path of a local state that does not exist yet. */
+  newFile?: string
+}
+
+/** Reads the state and learns its secrets. */
+export async function pullState(session: Session, alsoMarked?: Record<string, Marks>): Promise<StateJson> {
+  const outcome = await runEngine(session, { name: 'state pull' })
+  check(session, 'state', outcome)
+  const state = findDocument<StateJson>(outcome.stdout) ?? {}
+  session.secrets.learn(secretsOfState(state, alsoMarked))
+  return state
+}
+
+/** Makes sure that `init` has led to the state that the user means. If not, the folder is left as it was. */
+export async function inspectState(session: Session, initialised: Initialised): Promise<InspectedState> {
+  const { backend, workspace, location } = initialised
+  try {
+    const existing = location.file && (await checkLocalState(location.file))
+    const state = await pullState(session)
+    const empty = isEmptyState(state)
+    checkBackend(session, initialised, empty)
+    checkEngine(session, state)
+    if (backend.type === 's3' && !backend.config.use_lockfile && !backend.config.dynamodb_table) {
+      const detail =
+        'Two applies at once would both create everything. Set use_lockfile = true in the backend.'
+      session.warnings.add({ summary: 'This S3 backend does not lock its state', detail })
+    }
+    const description = wouldVanish(session, backend, location)
+      ? 'none (temporary folder)'
+      : location.description
+    return {
+      location: description,
+      workspace,
+      empty,
+      key: location.key,
+      newFile: existing ? undefined : location.file,
+    }
+  } catch (error) {
+    await initialised.undo()
+    throw error
+  }
+}
+
+/** An engine that is killed can leave an empty file, which it would then read as a new state. */
+async function checkLocalState(file: string): Promise<boolean> {
+  const [state, backup] = await Promise.all([file, `${file}.backup`].map((path) => ifPresent(stat(path))))
+  if (state?.size === 0 && backup?.size) {
+    throw new TfleetError('STATE_UNREADABLE', `The state ${file} is an empty file, but its backup is not.`, {
+      hint: `An engine may have been killed while it wrote. Check ${file}.backup and copy it over the state.`,
+    })
+  }
+  return state !== undefined
+}
+
+/** `init -reconfigure` forgets earlier settings without a word, and a plan from the wrong, empty state creates everything again. */
+function checkBackend(
+  session: Session,
+  { previous, backend, workspace, location }: Initialised,
+  empty: boolean,
+): void {
+  const changed = previous ? changedSettings(previous, backend) : []
+  if (!previous || changed.length === 0) return
+
+  const before = locateState(previous, workspace, session.folder.path).description
+  const summary = `This folder was initialised with other backend settings than it has now (${changed.join(', ')})`
+  const detail = `The state was at ${before}\nand is now at ${location.description}`
+  const given = new Set(session.deployment.backendSettings.map(({ name }) => name))
+  if (empty && changed.some((name) => !given.has(name))) {
+    throw new TfleetError('BACKEND_CHANGED', `${summary}.\n${detail}, which is empty.`, {
+      hint:
+        'Give the earlier settings with --backend-config. To move the state, run the ' +
+        "engine's own init -migrate-state; to start an empty one on purpose, its init -reconfigure.",
+    })
+  }
+  session.warnings.add({ summary, detail })
+}
+
+function checkEngine({ deployment }: Session, state: StateJson): void {
+  const writer = engineOfProviders((state.resources ?? []).map(({ provider }) => provider).join())
+  if (deployment.engineNamed || !writer || writer === deployment.engine.name) return
+  throw new TfleetError('ENGINE_CHANGED', `This state was written by ${PRODUCT[writer]}.`, {
+    hint: `Use --engine ${writer}, or change engine on purpose with --engine ${deployment.engine.name}.`,
+  })
+}

@@ -1,0 +1,144 @@
+import { realpath, stat } from 'node:fs/promises'
+import { join, normalize, resolve } from 'node:path'
+import type { Deployment, Wrapped } from '../deployment/deployment.ts'
+import { noConfiguration } from '../deployment/fetch.ts'
+import { engineOfFolder } from '../deployment/history.ts'
+import { undeclared } from '../deployment/inputs.ts'
+import { dataDirOf } from '../deployment/work-folder.ts'
+import { checkPlanArguments } from '../engine/arguments.ts'
+import { EngineFinder } from '../engine/locate.ts'
+import { badInput, type Diagnostic } from '../errors.ts'
+import { ifPresent, readUserFile } from '../files.ts'
+import { isIdentifier, lastOfEach } from '../hcl/assignments.ts'
+import { moduleName, resolveSource } from '../source/address.ts'
+import { configurationFiles, declarationsIn, readModule } from '../source/module.ts'
+import { parseDuration } from '../values/duration.ts'
+import type { FoldersRequest, Request, SourceRequest } from './request.ts'
+import { type GivenInput, readBackendSettings, readSettings } from './settings.ts'
+
+export interface Description {
+  deployments: Deployment[]
+  warnings: Diagnostic[]
+}
+
+type Shared = Omit<Deployment, 'id' | 'engine' | 'configuration' | 'inputs'>
+
+/** Checks a request, and turns it into a graph of deployments. It changes nothing. */
+export async function describe(request: Request, goal: Deployment['goal']): Promise<Description> {
+  const { lockTimeout, planArguments = [] } = request
+  checkPlanArguments(planArguments)
+  if (lockTimeout !== undefined) parseDuration(lockTimeout, { file: '--lock-timeout' })
+
+  const engine = request.engine || process.env.TFLEET_ENGINE || undefined
+  const inputs = await readSettings(request.inputs, '--var')
+  const backendSettings = await readBackendSettings(request.backendConfig)
+  const engineNamed = engine !== undefined
+  const shared: Shared = {
+    kind: 'terraform',
+    needs: [],
+    goal,
+    engineNamed,
+    backendSettings,
+    lockTimeout,
+    planArguments,
+  }
+  return 'source' in request
+    ? describeSource({ ...request, engine }, shared, inputs)
+    : describeFolders({ ...request, engine }, shared, inputs)
+}
+
+async function describeSource(
+  request: SourceRequest,
+  shared: Shared,
+  inputs: GivenInput[],
+): Promise<Description> {
+  const source = await resolveSource(request.source, request.moduleVersion)
+  const workFolder = request.workdir === undefined ? undefined : resolve(request.workdir)
+  const extras = await Promise.all((request.extra ?? []).map(readExtra))
+  const configuration: Wrapped = { type: 'wrapped', source, backendType: request.backend, extras, workFolder }
+  await checkBackend(configuration, shared)
+
+  const usedBefore = workFolder ? await engineOfFolder(workFolder, join(workFolder, '.terraform')) : undefined
+  const engine = await new EngineFinder().find(request.engine, usedBefore)
+  return { deployments: [{ ...shared, id: moduleName(source), engine, configuration, inputs }], warnings: [] }
+}
+
+async function readExtra(path: string) {
+  const file = resolve(path)
+  if (!/\.(tf|tofu)(\.json)?$/.test(file))
+    throw badInput({ file }, 'an extra file must be a .tf or a .tf.json.')
+  return { file, text: await readUserFile(file) }
+}
+
+async function checkBackend({ backendType, extras }: Wrapped, { backendSettings }: Shared): Promise<void> {
+  const written = (await declarationsIn(extras)).backend
+  if (backendType === undefined) {
+    if (written || backendSettings.length === 0) return
+    throw badInput(
+      { file: '--backend-config' },
+      'there is no backend to configure.',
+      'Name its type with --backend.',
+    )
+  }
+  const place = { file: '--backend' }
+  if (!isIdentifier(backendType))
+    throw badInput(place, 'this is not a type of backend.', 'Name one, such as s3.')
+  if (written) throw badInput(place, 'an extra file has a backend too.', 'Keep one of the two.')
+}
+
+async function describeFolders(
+  request: FoldersRequest,
+  shared: Shared,
+  inputs: GivenInput[],
+): Promise<Description> {
+  const finder = new EngineFinder()
+  const roots = []
+  for (const [folder, id] of await findFolders(request.folders)) {
+    const engine = await finder.find(request.engine, await engineOfFolder(folder, dataDirOf(folder)))
+    if ((await configurationFiles(folder, engine.name)).length === 0) throw noConfiguration(id)
+    const declarations = inputs.length > 0 ? await readModule(folder, engine.name) : await declarationsIn([])
+    roots.push({ id, folder, engine, declarations })
+  }
+
+  // As in the engine, a stray name is an error on the command line and a warning in a file, which roots often share.
+  const variables = roots.flatMap(({ declarations }) => [...declarations.variables])
+  const declared = new Set(variables.map(([name]) => name))
+  const stray = lastOfEach(inputs).filter(({ name }) => !declared.has(name))
+  const refused = stray.filter(({ fromFile }) => !fromFile)
+  if (refused.length > 0 && roots.every(({ declarations }) => declarations.complete))
+    throw undeclared(refused, declared)
+  const warnings = stray.map(({ name, place }): Diagnostic => {
+    return { severity: 'warning', summary: `Value for undeclared variable "${name}"`, place }
+  })
+
+  // What is a secret to one folder is a secret in all.
+  const secret = new Set(variables.filter(([, { sensitive }]) => sensitive).map(([name]) => name))
+  const deployments = roots.map(({ id, folder, engine, declarations }): Deployment => {
+    const used = inputs.filter(({ name }) => declarations.variables.has(name) || !declarations.complete)
+    const marked = used.map((input) => ({ ...input, sensitive: secret.has(input.name) }))
+    return { ...shared, id, engine, configuration: { type: 'inPlace', folder }, inputs: marked }
+  })
+  return { deployments, warnings }
+}
+
+/** The id of each folder, by its real path. */
+async function findFolders(paths: string[]): Promise<Map<string, string>> {
+  if (!(paths?.length > 0)) throw badInput({ file: 'folders' }, 'name at least one folder, or a source.')
+  const folders = new Map<string, string>()
+  for (const path of paths) {
+    const found = await ifPresent(stat(path))
+    if (!found?.isDirectory())
+      throw badInput({ file: path }, found ? 'this is not a folder.' : 'there is no such folder.')
+    const folder = await realpath(path)
+    if (!folders.has(folder)) folders.set(folder, normalize(path).replace(/(?<=.)\/$/, ''))
+  }
+  if (new Set([...folders.keys()].map(dataDirOf)).size < folders.size) {
+    const hint = 'Make it a relative path, or run one folder at a time.'
+    throw badInput(
+      { file: 'TF_DATA_DIR' },
+      "these folders would overwrite each other's backend settings in it.",
+      hint,
+    )
+  }
+  return folders
+}

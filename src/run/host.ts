@@ -1,0 +1,65 @@
+import { setMaxListeners } from 'node:events'
+import { availableParallelism, totalmem } from 'node:os'
+import type { Context } from '../deployment/deployment.ts'
+import type { Stop } from '../engine/runner.ts'
+import { badInput } from '../errors.ts'
+import type { RunEvent, RunOptions } from './options.ts'
+
+/** An engine with a large provider takes about this much. */
+const BYTES_PER_JOB = 1024 ** 3
+
+/** The caller's side of a run: its listener, its signals and its limits. */
+export class Host {
+  readonly jobs: number
+  readonly stop: Stop
+  readonly #options: RunOptions
+  readonly #listenerFailed = new AbortController()
+  #lastEvent: Promise<void> = Promise.resolve()
+
+  constructor(options: RunOptions) {
+    const { jobs = defaultJobs(), signal, drainSignal, forceSignal } = options
+    if (!Number.isInteger(jobs) || jobs < 1)
+      throw badInput({ file: '--jobs' }, 'it must be a whole number from 1 up.')
+    this.jobs = jobs
+    this.#options = options
+    this.stop = {
+      drain: anyOf(this.#listenerFailed.signal, drainSignal, signal, forceSignal),
+      interrupt: anyOf(signal, forceSignal),
+      force: anyOf(forceSignal),
+    }
+  }
+
+  /** Events reach the listener one at a time. One that throws must not take a running apply down with it. */
+  emit(event: RunEvent): Promise<void> {
+    this.#lastEvent = this.#lastEvent.then(async () => {
+      try {
+        await this.#options.onEvent?.(event)
+      } catch (error) {
+        this.#listenerFailed.abort(error)
+      }
+    })
+    return this.#lastEvent
+  }
+
+  /** Called when the run has ended, to pass on what the listener threw. */
+  rethrow(): void {
+    this.#listenerFailed.signal.throwIfAborted()
+  }
+
+  contextFor(id: string, mayApply: boolean): Context {
+    const showSensitive = this.#options.showSensitive === true
+    return { mayApply, showSensitive, stop: this.stop, notify: (event) => this.emit({ ...event, id }) }
+  }
+}
+
+/** Engines mostly wait for an API, so even a small machine runs a few at once. */
+function defaultJobs(): number {
+  const memory = Math.min(totalmem(), process.constrainedMemory() || Infinity)
+  return Math.max(1, Math.min(Math.max(4, availableParallelism()), Math.floor(memory / BYTES_PER_JOB)))
+}
+
+function anyOf(...signals: (AbortSignal | undefined)[]): AbortSignal {
+  const any = AbortSignal.any(signals.filter((signal) => signal !== undefined))
+  setMaxListeners(0, any)
+  return any
+}

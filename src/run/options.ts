@@ -1,0 +1,73 @@
+import type { DeploymentEvent, Outputs } from '../deployment/deployment.ts'
+import type { Diagnostic, Failure } from '../errors.ts'
+import type { Review } from '../review/review.ts'
+
+export type Status =
+  /** It has changes, which were not applied. */
+  | 'planned'
+  | 'applied'
+  /** It was planned, and there is nothing to do. */
+  | 'unchanged'
+  /** An upstream failed, or the run stopped. */
+  | 'skipped'
+  | 'failed'
+  | 'interrupted'
+
+/** Plain data, masked unless `showSensitive` is set. Later releases may add types, so ignore those that you don't know. */
+export type RunEvent =
+  | (DeploymentEvent & { id: string })
+  /** A warning about the request as a whole. */
+  | { type: 'warning'; id?: undefined; diagnostic: Diagnostic }
+  /** A deployment's plan or apply has ended. */
+  | { type: 'status'; id: string; status: Status; error?: Failure }
+  /** Every plan has ended. `unplanned` are the deployments that have no review. */
+  | { type: 'review'; reviews: Review[]; unplanned: string[] }
+
+export interface RunOptions {
+  /** If it returns a promise, the next event waits for it; the engines do not. If it throws, the run drains and then rejects. */
+  onEvent?(event: RunEvent): unknown
+  /** Deployments at once. The default follows the machine's cores and memory. */
+  jobs?: number
+  showSensitive?: boolean
+  /** Starts nothing new, and has each engine finish what is in flight and save its state. */
+  signal?: AbortSignal
+  /** Gentler than `signal`: starts nothing new, and lets running applies go on to their end. */
+  drainSignal?: AbortSignal
+  /** Ends the engines now. What they were creating may be left out of the state. */
+  forceSignal?: AbortSignal
+}
+
+export interface PlanOptions extends RunOptions {
+  /** Plans to destroy everything. */
+  destroy?: boolean
+  /** Saves the plans in this file, for `apply({ savedRun })`. It holds secrets, and is private to the user. */
+  saveTo?: string
+}
+
+export interface ApplyOptions extends RunOptions {
+  /** Asked once, with every plan that has changes. Only `true` approves; with no callback, nothing is applied. */
+  approve?(reviews: Review[]): boolean | Promise<boolean>
+}
+
+export interface OutputsOptions extends RunOptions {
+  /** Returns the real value of each output. Unlike with `showSensitive`, events and errors stay masked. */
+  reveal?: boolean
+}
+
+export interface DeploymentResult {
+  id: string
+  status: Status
+  /** Present if the plan succeeded. */
+  review?: Review
+  /** Empty unless the status is `applied` or `unchanged`. */
+  outputs: Outputs
+  error?: Failure
+}
+
+export interface RunResult {
+  /** `failed` if anything failed, was refused or was declined. */
+  outcome: 'succeeded' | 'failed' | 'interrupted'
+  deployments: DeploymentResult[]
+  /** Why the run as a whole went no further, such as a declined approval. */
+  error?: Failure
+}

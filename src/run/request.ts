@@ -1,0 +1,42 @@
+/** Where values come from, in the engine's own terms. In a list, later ones win. */
+export type Setting =
+  /** Values with their types. A `bigint` keeps every digit. */
+  | { values: Record<string, unknown> }
+  /** As `--var NAME=TEXT` or `--backend-config NAME=TEXT`. */
+  | { name: string; text: string }
+  /** A file in HCL or JSON. With `contents`, `file` is only its name. */
+  | { file: string; contents?: string }
+
+/** Values by name, or a list of where they come from. */
+export type Settings = Record<string, unknown> | Setting[]
+
+interface CommonRequest {
+  inputs?: Settings
+  backendConfig?: Settings
+  /** `terraform`, `tofu` or a path. Default: `TFLEET_ENGINE`, else the one used before, else the first on PATH. */
+  engine?: string
+  /** How long to wait for a lock, such as `5m`. */
+  lockTimeout?: string
+  /** Passed to the engine's `plan`, such as `-target=…`. */
+  planArguments?: string[]
+}
+
+/** Existing root modules, each run in place with its own backend. */
+export interface FoldersRequest extends CommonRequest {
+  folders: string[]
+}
+
+/** Any module, called as `module.this` from a generated root. */
+export interface SourceRequest extends CommonRequest {
+  source: string
+  moduleVersion?: string
+  /** The backend's type, such as `s3`. */
+  backend?: string
+  /** Paths of `.tf` or `.tf.json` files to add to the root, with providers and the like. */
+  extra?: string[]
+  /** Keeps the work folder, and a local state in it, at this path. */
+  workdir?: string
+}
+
+/** What to run. Relative paths start from the current folder. */
+export type Request = FoldersRequest | SourceRequest
