@@ -1,0 +1,14 @@
+import { existsSync } from 'node:fs'
+import { join } from 'node:path'
+import { findOnPath, root, tfleet, tryRun } from './setup.js'
+
+/** Some engine: one on PATH, else the one that tfleet installs. Call it after the build. */
+export async function ensureEngine() {
+  const { homePath } = await import(join(root, 'dist/home.js'))
+  const installed = join(homePath('engines'), 'tofu')
+  const found =
+    findOnPath('terraform') ?? findOnPath('tofu') ?? (existsSync(installed) ? installed : undefined)
+  if (found) return found
+  console.log('No terraform or tofu is on PATH, so running: tfleet engine install')
+  return tryRun(process.execPath, [tfleet, 'engine', 'install']) ? installed : undefined
+}

@@ -1,0 +1,61 @@
+// The real programs that tests and benchmarks run against, from conda-forge where micromamba exists.
+import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { ensureEngine } from './engine.js'
+import { findOnPath, root, tryRun } from './setup.js'
+
+const CACHE = join(root, '.cache/toolchain')
+
+/** Separate environments, so that a package which is missing for a platform costs only its own tests. */
+const ENVIRONMENTS = {
+  engines: ['terraform=1.15.5', 'opentofu=1.11.5'],
+  oldest: ['terraform=1.5.7'],
+  providers: ['terraform-provider-aws=6.46.0', 'terraform-provider-random=3.9.0'],
+  moto: ['moto=5.1.22', 'flask-cors'],
+}
+
+function create(name, packages) {
+  const prefix = join(CACHE, name)
+  const stamp = join(prefix, 'installed')
+  if (existsSync(stamp) && readFileSync(stamp, 'utf8') === packages.join()) return
+  console.log(`Installing ${packages.join(', ')} from conda-forge`)
+  rmSync(prefix, { recursive: true, force: true })
+  const args = ['create', '--yes', '--quiet', '--prefix', prefix, '--override-channels', '-c', 'conda-forge']
+  if (tryRun('micromamba', [...args, ...packages])) writeFileSync(stamp, packages.join())
+}
+
+/** A CLI configuration that gives both engines the providers from disk, and keeps them off the network. */
+function writeCliConfiguration(plugins) {
+  const mirror = join(CACHE, 'mirror')
+  rmSync(mirror, { recursive: true, force: true })
+  mkdirSync(mirror, { recursive: true })
+  for (const host of plugins ? ['registry.terraform.io', 'registry.opentofu.org'] : []) {
+    symlinkSync(plugins, join(mirror, host))
+  }
+  const file = join(CACHE, 'cli.tfrc')
+  writeFileSync(
+    file,
+    `provider_installation {\n  filesystem_mirror {\n    path = ${JSON.stringify(mirror)}\n  }\n}\n`,
+  )
+  return file
+}
+
+/** Returns the path of each program, or leaves it out where it can't be had. */
+export async function setUpToolchain() {
+  if (findOnPath('micromamba')) for (const entry of Object.entries(ENVIRONMENTS)) create(...entry)
+  const cached = (path) => [join(CACHE, path)].find(existsSync)
+  const terraform = cached('engines/bin/terraform') ?? findOnPath('terraform')
+  const providers = cached('providers/plugins/registry.terraform.io')
+  const toolchain = {
+    terraform,
+    tofu: cached('engines/bin/tofu') ?? findOnPath('tofu') ?? (terraform ? undefined : await ensureEngine()),
+    oldest: cached('oldest/bin/terraform'),
+    moto: cached('moto/bin/moto_server') ?? findOnPath('moto_server'),
+    providers,
+    git: findOnPath('git'),
+    tmux: findOnPath('tmux'),
+    cliConfiguration: writeCliConfiguration(providers),
+  }
+  writeFileSync(join(CACHE, 'paths.json'), JSON.stringify(toolchain, null, 2))
+  return toolchain
+}

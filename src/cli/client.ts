@@ -1,0 +1,54 @@
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
+import type { Socket } from 'node:net'
+import { fileURLToPath } from 'node:url'
+import { TfleetError } from '../errors.ts'
+import type { RunEvent } from '../run/options.ts'
+import { parseJson } from '../values/json.ts'
+import { Channel, type Job, type ToClient, type ToSupervisor } from './protocol.ts'
+import { watchForStop } from './signals.ts'
+
+export interface Watcher {
+  draw(events: RunEvent[]): Promise<void>
+  ask?(cancel: AbortSignal): Promise<boolean>
+}
+
+/** Has a detached supervisor do a job. This process only draws, asks and passes signals on, so its death loses nothing. */
+export async function supervise<Result>(job: Job, watcher: Watcher): Promise<Result> {
+  const script = fileURLToPath(new URL('./supervisor.js', import.meta.url))
+  const supervisor = spawn(process.execPath, [script], {
+    detached: true,
+    stdio: ['ignore', 'ignore', 'pipe', 'pipe'],
+  })
+  const exited = once(supervisor, 'exit')
+  supervisor.stderr?.pipe(process.stderr)
+  const channel = new Channel<ToClient, ToSupervisor>(supervisor.stdio[3] as Socket)
+  channel.send({ type: 'start', job })
+
+  const stopping = new AbortController()
+  watchForStop((level) => {
+    channel.send({ type: 'stop', level })
+    stopping.abort()
+  })
+
+  let last: ToClient | undefined
+  for await (const messages of channel.receive()) {
+    await watcher.draw(messages.flatMap((message) => (message.type === 'event' ? [message.event] : [])))
+    last = messages.at(-1) ?? last
+    if (messages.some(({ type }) => type === 'ask')) {
+      watcher.ask?.(stopping.signal).then((approved) => channel.send({ type: 'answer', approved }))
+    }
+  }
+  stopping.abort()
+  const [code, signal] = await exited
+
+  if (last?.type === 'returned') return parseJson<Result>(last.json)
+  if (last?.type === 'threw') throw new TfleetError(last.failure.code, last.failure.message, last.failure)
+  throw new TfleetError(
+    'UNEXPECTED',
+    `tfleet's supervisor process died (${signal ?? `exit code ${code}`}).`,
+    {
+      hint: 'An engine that was applying goes on and saves its state. Until it ends, the next run is refused.',
+    },
+  )
+}

@@ -1,0 +1,102 @@
+import { type Command, InvalidArgumentError } from 'commander'
+import { badInput } from '../errors.ts'
+import { readUserFile } from '../files.ts'
+import type { Request, Setting } from '../run/request.ts'
+
+export interface RequestFlags {
+  source?: string
+  moduleVersion?: string
+  backend?: string
+  extra?: string[]
+  workdir?: string
+  backendConfig?: string[]
+  engine?: string
+  lockTimeout?: string
+  /** `--var` and `--var-file` together, since their order counts. */
+  inputs?: { flag: 'var' | 'var-file'; value: string }[]
+}
+
+export interface DisplayFlags {
+  json?: boolean
+  verbose?: boolean
+  showSensitive?: boolean
+}
+
+const collect = (value: string, earlier: string[] = []) => [...earlier, value]
+
+export function addRequestFlags(command: Command): Command {
+  for (const flag of ['var', 'var-file'] as const) {
+    command.on(`option:${flag}`, (value: string) => {
+      command.setOptionValue('inputs', [...(command.getOptionValue('inputs') ?? []), { flag, value }])
+    })
+  }
+  return command
+    .optionsGroup('Inputs and state:')
+    .option('--var <NAME=VALUE>', 'set a variable; may be repeated')
+    .option('--var-file <FILE>', 'set variables from a .tfvars or .tfvars.json file')
+    .option('--backend-config <KEY=VALUE|FILE>', "complete the backend's settings", collect)
+    .option('--lock-timeout <DURATION>', 'wait this long for a lock, such as 5m')
+    .option('--engine <terraform|tofu|PATH>', 'default: $TFLEET_ENGINE, else terraform, else tofu')
+    .optionsGroup('Any module, in place of folders:')
+    .option('--source <ADDR>', 'a local, git or registry module, called as module.this')
+    .option('--module-version <VERSION>', 'the version of a registry module')
+    .option('--backend <TYPE>', 'the type of backend, such as s3')
+    .option('--extra <FILE>', 'add a .tf or .tf.json file, such as providers', collect)
+    .option('--workdir <DIR>', 'keep the work folder, and a local state, here')
+}
+
+export function addDisplayFlags(command: Command): Command {
+  return command
+    .optionsGroup('Display:')
+    .option('--json', 'print one JSON document; all else goes to standard error')
+    .option('--verbose', "also show the engine's commands and messages")
+    .option('--show-sensitive', 'do not mask secrets')
+}
+
+export function parseJobs(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a whole number from 1 up.')
+  return Number(text)
+}
+
+export async function toRequest(
+  folders: string[],
+  flags: RequestFlags,
+  planArguments: string[] = [],
+): Promise<Request> {
+  const { source, moduleVersion, backend, extra, workdir, engine, lockTimeout } = flags
+  const inputs = await Promise.all(
+    (flags.inputs ?? []).map(({ flag, value }) => (flag === 'var' ? assignment(value) : fileSetting(value))),
+  )
+  const backendConfig = await Promise.all(
+    (flags.backendConfig ?? []).map((value) =>
+      value.includes('=') ? assignment(value) : fileSetting(value),
+    ),
+  )
+  const common = { inputs, backendConfig, engine, lockTimeout, planArguments }
+
+  if (source !== undefined) {
+    if (folders.length > 0) throw badInput({ file: '--source' }, "it can't be used together with folders.")
+    return { ...common, source, moduleVersion, backend, extra, workdir }
+  }
+  const needSource = {
+    '--module-version': moduleVersion,
+    '--backend': backend,
+    '--extra': extra,
+    '--workdir': workdir,
+  }
+  const [misplaced] = Object.entries(needSource).find(([, value]) => value !== undefined) ?? []
+  if (misplaced)
+    throw badInput({ file: misplaced }, 'it needs --source.', 'A folder runs in place, as it is written.')
+  return { ...common, folders: folders.length > 0 ? folders : ['.'] }
+}
+
+function assignment(argument: string): Setting {
+  const equals = argument.indexOf('=')
+  if (equals < 1) throw badInput({ file: '--var' }, 'it must be NAME=VALUE.')
+  return { name: argument.slice(0, equals), text: argument.slice(equals + 1) }
+}
+
+/** Read here, because a path such as /dev/stdin or that of `<(…)` means nothing to another process. */
+async function fileSetting(file: string): Promise<Setting> {
+  return { file, contents: await readUserFile(file) }
+}

@@ -1,0 +1,68 @@
+import type { Outputs } from '../deployment/deployment.ts'
+import { badInput, TfleetError } from '../errors.ts'
+import { mapValues, stringifyJson } from '../values/json.ts'
+import { asLines } from '../views/style.ts'
+import { drawOutput, drawOutputs } from '../views/summary.ts'
+import { supervise } from './client.ts'
+import { type DisplayFlags, type RequestFlags, toRequest } from './flags.ts'
+import { drawEvents } from './run-command.ts'
+import { stderr, stdout } from './screen.ts'
+
+export interface OutputFlags extends RequestFlags, DisplayFlags {
+  raw?: boolean
+}
+
+export async function outputCommand(words: string[], flags: OutputFlags): Promise<void> {
+  // No output's name has a dot or a slash, so such a word is the folder, wherever it stands.
+  const [name, folder] = /[./]/.test(words[0] ?? '') ? [words[1], words[0]] : words
+  if (flags.raw && name === undefined) throw badInput({ file: '--raw' }, 'it needs the name of one output.')
+
+  const outputs = await readOutputs(folder, flags)
+  if (name === undefined) {
+    if (flags.json)
+      return stdout.print([
+        stringifyJson(
+          mapValues(outputs, ({ value }) => value),
+          2,
+        ),
+      ])
+    return Object.keys(outputs).length > 0
+      ? stdout.print(drawOutputs(outputs))
+      : stderr.print(['There are no outputs.'])
+  }
+
+  const output = Object.hasOwn(outputs, name) ? outputs[name] : undefined
+  if (!output) throw noSuchOutput(name, outputs)
+  if (flags.json) return stdout.print([stringifyJson(output.value, 2)])
+  if (!flags.raw) return stdout.print(asLines(drawOutput(output)))
+  if (output.value === null) {
+    throw new TfleetError('OUTPUT_FAILED', `The output "${name}" is null, which has no raw form.`, {
+      hint: 'Use --json.',
+    })
+  }
+  return stdout.write(typeof output.value === 'string' ? output.value : stringifyJson(output.value))
+}
+
+async function readOutputs(folder: string | undefined, flags: OutputFlags): Promise<Outputs> {
+  // A work folder that was kept is a root module like any other, and needs no source or inputs to be read.
+  const { workdir, engine, lockTimeout, verbose } = flags
+  const request = workdir
+    ? await toRequest([workdir], { engine, lockTimeout })
+    : await toRequest(folder ? [folder] : [], flags)
+  return supervise<Outputs>(
+    { call: 'outputs', request, options: { showSensitive: flags.showSensitive, reveal: flags.raw }, verbose },
+    {
+      draw: (events) =>
+        drawEvents(verbose ? events : events.filter(({ type }) => type === 'warning'), stderr),
+    },
+  )
+}
+
+function noSuchOutput(name: string, outputs: Outputs): TfleetError {
+  const names = Object.keys(outputs)
+  const known =
+    names.length > 0 ? `The outputs are: ${names.join(', ')}.` : 'The state has none. Has it been applied?'
+  return new TfleetError('OUTPUT_FAILED', `There is no output "${name}".`, {
+    hint: `${known} To name a folder alone, write it as ./${name}.`,
+  })
+}

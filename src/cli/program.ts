@@ -1,0 +1,92 @@
+import { createRequire } from 'node:module'
+import { Command, CommanderError, Option } from 'commander'
+import { badInput, toFailure } from '../errors.ts'
+import { drawFailure } from '../views/diagnostics.ts'
+import { addDisplayFlags, addRequestFlags } from './flags.ts'
+import { outputCommand } from './output-command.ts'
+import { addRunFlags, runCommand, type Verb } from './run-command.ts'
+import { stderr, stdout } from './screen.ts'
+
+const VERBS: Record<Verb, string> = {
+  plan: 'show what would change',
+  apply: 'show what would change, ask once, and apply exactly that',
+  destroy: 'show what would be destroyed, ask once, and destroy it',
+}
+
+const EXAMPLES = `
+Examples:
+  tfleet plan network app
+  tfleet apply --source ./modules/queue --var name=jobs --workdir .tfleet/jobs
+  tfleet apply app -- -target=aws_instance.web
+  tfleet output url app --raw
+
+Exit codes: 0 success, 1 failed or declined, 2 changes (with --detailed-exitcode), 130 interrupted.`
+
+/** Runs one command line, and returns its exit code. */
+export async function runProgram(args: string[]): Promise<number> {
+  const dashes = args.includes('--') ? args.indexOf('--') : args.length
+  const planArguments = args.slice(dashes + 1)
+  let exitCode = 0
+
+  const program = new Command('tfleet')
+    .description(
+      'Run Terraform and OpenTofu safely: one preview, one yes, and what was shown is what is applied.',
+    )
+    .version(createRequire(import.meta.url)('../../package.json').version)
+    .addHelpText('after', EXAMPLES)
+    .enablePositionalOptions()
+    .exitOverride()
+    .configureOutput({ outputError: (message, write) => write(withoutValues(message)) })
+
+  for (const [verb, description] of Object.entries(VERBS) as [Verb, string][]) {
+    addRunFlags(program.command(verb), verb)
+      .description(description)
+      .usage('[DIR...] [options] [-- ARGS for the plan]')
+      .argument('[DIR...]', 'root modules, run in place (default: the current folder)')
+      .action(async (folders, flags) => {
+        exitCode = await runCommand(verb, folders, flags, planArguments)
+      })
+  }
+
+  const output = program
+    .command('output')
+    .description("print a deployment's outputs")
+    .argument('[NAME]', 'one output (default: all)')
+    .argument('[DIR]', 'the root module (default: the current folder)')
+    .addOption(
+      new Option('--raw', 'print the bare value for a script, even a sensitive one').conflicts('json'),
+    )
+    .action((_name, _folder, flags, command) => {
+      if (planArguments.length > 0)
+        throw badInput({ file: '--' }, 'only a plan takes arguments for the engine.')
+      return outputCommand(command.args, flags)
+    })
+  addDisplayFlags(addRequestFlags(output))
+
+  program
+    .command('engine')
+    .description('manage the engine')
+    .command('install')
+    .description("fetch an OpenTofu release, verify its checksum, and keep it in tfleet's home")
+    .argument('[VERSION]', 'such as 1.11.5')
+    .action(async (version) => {
+      const { installEngine } = await import('../engine/install.ts')
+      const engine = await installEngine({ version })
+      await stdout.print([`Installed OpenTofu ${engine.version} at ${engine.path}`])
+    })
+
+  try {
+    await program.parseAsync(args.slice(0, dashes), { from: 'user' })
+    return exitCode
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode
+    const failure = toFailure(error)
+    await stderr.print(drawFailure(failure, stderr.paint))
+    return failure.code === 'INTERRUPTED' ? 130 : 1
+  }
+}
+
+/** A mistyped flag such as `-var=password=…` is quoted in the error, and its value may be a secret. */
+function withoutValues(message: string): string {
+  return message.replace(/('-[^'=]*)=.*'/s, "$1=…'")
+}

@@ -1,0 +1,94 @@
+import { type Command, Option } from 'commander'
+import { toFailure } from '../errors.ts'
+import type { RunEvent, RunResult } from '../run/options.ts'
+import { drawFailure } from '../views/diagnostics.ts'
+import { drawJson } from '../views/json.ts'
+import { drawEvent, isProblem } from '../views/progress.ts'
+import { drawSummary } from '../views/summary.ts'
+import { supervise } from './client.ts'
+import {
+  addDisplayFlags,
+  addRequestFlags,
+  type DisplayFlags,
+  parseJobs,
+  type RequestFlags,
+  toRequest,
+} from './flags.ts'
+import { askForYes } from './prompt.ts'
+import type { Job } from './protocol.ts'
+import { type Screen, stderr, stdout } from './screen.ts'
+
+export type Verb = 'plan' | 'apply' | 'destroy'
+
+export interface RunFlags extends RequestFlags, DisplayFlags {
+  autoApprove?: boolean
+  check?: boolean
+  detailedExitcode?: boolean
+  jobs?: number
+}
+
+const QUESTIONS = {
+  apply: 'Do you want to apply these changes?',
+  destroy: 'Do you really want to destroy all of this?',
+}
+
+export function addRunFlags(command: Command, verb: Verb): Command {
+  command.optionsGroup('Running:')
+  if (verb !== 'plan') {
+    command
+      .option('--auto-approve', "don't ask for a yes")
+      .option('--check', 'plan and show, and change nothing')
+  }
+  command.option('--detailed-exitcode', 'exit 2 when there are changes')
+  command.addOption(new Option('--jobs <N>', 'deployments at once').argParser(parseJobs))
+  return addDisplayFlags(addRequestFlags(command))
+}
+
+export async function runCommand(
+  verb: Verb,
+  folders: string[],
+  flags: RunFlags,
+  planArguments: string[],
+): Promise<number> {
+  const people = flags.json ? stderr : stdout
+  const result = await runJob(verb, folders, flags, planArguments, people).catch(
+    (error): RunResult => ({ outcome: 'failed', deployments: [], error: toFailure(error) }),
+  )
+  if (result.deployments.length > 0) await people.print(drawSummary(result, people.paint))
+  if (result.error) await stderr.print(drawFailure(result.error, stderr.paint))
+  if (flags.json) await stdout.print([drawJson(result)])
+
+  if (result.outcome !== 'succeeded') return result.outcome === 'interrupted' ? 130 : 1
+  return flags.detailedExitcode && result.deployments.some(({ review }) => review?.hasChanges) ? 2 : 0
+}
+
+async function runJob(
+  verb: Verb,
+  folders: string[],
+  flags: RunFlags,
+  planArguments: string[],
+  people: Screen,
+) {
+  const job: Job = {
+    call: flags.check ? 'plan' : verb,
+    request: await toRequest(folders, flags, planArguments),
+    options: { jobs: flags.jobs, showSensitive: flags.showSensitive, destroy: verb === 'destroy' },
+    approval: flags.autoApprove ? 'automatic' : process.stdin.isTTY ? 'ask' : undefined,
+    verbose: flags.verbose,
+  }
+  return supervise<RunResult>(job, {
+    draw: (events) => drawEvents(events, people),
+    ask: (cancel) => askForYes(QUESTIONS[verb === 'destroy' ? verb : 'apply'], cancel),
+  })
+}
+
+/** Errors and warnings go to standard error. Neighbours for one screen share a write, as a script can print millions. */
+export async function drawEvents(events: RunEvent[], people: Screen): Promise<void> {
+  const writes: { screen: Screen; lines: string[][] }[] = []
+  for (const event of events) {
+    const screen = isProblem(event) ? stderr : people
+    if (writes.at(-1)?.screen !== screen) writes.push({ screen, lines: [] })
+    writes.at(-1)?.lines.push(drawEvent(event, screen.paint))
+  }
+  for (const { screen, lines } of writes) await screen.print(lines.flat())
+}

@@ -1,0 +1,40 @@
+import { describePlace, type Failure } from '../errors.ts'
+import type { DeploymentResult, RunResult } from '../run/options.ts'
+import { mapValues, stringifyJson } from '../values/json.ts'
+
+/** The document of `--json`. Its keys are a promise to programs, so each is picked here by name. */
+export function drawJson({ outcome, deployments, error }: RunResult): string {
+  return stringifyJson(
+    { outcome, deployments: deployments.map(deploymentJson), error: error && errorJson(error) },
+    2,
+  )
+}
+
+function deploymentJson({ id, status, review, outputs, error }: DeploymentResult) {
+  return {
+    id,
+    status,
+    state: review?.state,
+    changes: (review?.changes ?? []).map(({ address, action, movedFrom }) => ({
+      address,
+      action,
+      movedFrom,
+    })),
+    outputChanges: (review?.outputChanges ?? []).map(({ key, diff }) => {
+      return { name: key, action: diff.edit === 'keep' ? 'update' : diff.edit }
+    }),
+    outputs: mapValues(outputs, ({ value }) => value),
+    sensitiveOutputs: Object.keys(outputs).filter((name) => outputs[name]?.sensitive),
+    warnings: review?.warnings ?? [],
+    error: error && errorJson(error),
+  }
+}
+
+/** The message stands alone, for a script that prints only that. */
+function errorJson({ code, message, hint, diagnostics }: Failure) {
+  const errors = diagnostics.filter(({ severity }) => severity === 'error')
+  const lines = errors.map(({ place, summary, detail }) => {
+    return [place && describePlace(place), summary, detail].filter(Boolean).join(': ')
+  })
+  return { code, message: [message, ...lines].join('\n'), hint, diagnostics }
+}

@@ -1,0 +1,97 @@
+import type { Action, Change, Review } from '../review/review.ts'
+import { drawDiagnostic, showPath } from './diagnostics.ts'
+import { drawEntries } from './diff.ts'
+import { asText, type Colour, count, type Paint } from './style.ts'
+
+const ACTIONS: Record<Action, { sign: string; colour: Colour; phrase: string }> = {
+  create: { sign: '+', colour: 'green', phrase: 'will be created' },
+  update: { sign: '~', colour: 'yellow', phrase: 'will be updated in-place' },
+  replace: { sign: '-/+', colour: 'red', phrase: 'must be replaced' },
+  delete: { sign: '-', colour: 'red', phrase: 'will be destroyed' },
+  read: { sign: '<=', colour: 'cyan', phrase: 'will be read during apply' },
+  import: { sign: '', colour: 'cyan', phrase: 'will be imported' },
+  move: { sign: '', colour: 'cyan', phrase: 'has moved' },
+  forget: { sign: '.', colour: 'red', phrase: 'will be forgotten: no longer managed, but not destroyed' },
+}
+
+/** Every plan of a batch, and their sum. */
+export function drawReviews(reviews: Review[], unplanned: string[], paint: Paint): string[] {
+  const lines = reviews.flatMap((review) => ['', ...drawReview(review, paint)])
+  const changing = reviews.filter(({ hasChanges }) => hasChanges)
+  if (changing.length > 0 && reviews.length + unplanned.length > 1) {
+    const scope = `${changing.length} of ${count(reviews.length + unplanned.length, 'deployment')}`
+    lines.push('', `${paint('bold', `In all, for ${scope}:`)} ${tally(changing)}`)
+    if (unplanned.length > 0)
+      lines.push(paint('red', `Not planned, and left out: ${asText(unplanned.join(', '))}`))
+  }
+  return lines
+}
+
+function drawReview(review: Review, paint: Paint): string[] {
+  const { id, engine, state, changes, outputChanges, invocations, warnings } = review
+  const workspace = state.workspace === 'default' ? '' : `, workspace ${state.workspace}`
+  const empty = state.empty
+    ? ` ${paint('yellow', paint('bold', '(empty: nothing is recorded there yet)'))}`
+    : ''
+  const heading = [
+    `${paint('bold', paint('cyan', `── ${asText(id)}`))} ${paint('dim', `(${engine})`)}`,
+    `State: ${asText(showPath(state.location) + workspace)}${empty}`,
+  ]
+  const sections = [
+    ...changes.map((change) => drawChange(change, paint)),
+    invocations.map((address) => paint('bold', `  # ${asText(address)} will be invoked`)),
+    outputChanges.length > 0
+      ? ['Changes to outputs:', ...indent(drawEntries(outputChanges, 0, paint), 2)]
+      : [],
+    ...warnings.map((warning) => drawDiagnostic(warning, paint)),
+  ].filter((section) => section.length > 0)
+  const verdict = review.hasChanges ? `${paint('bold', 'Plan:')} ${tally([review])}` : 'No changes.'
+  return [
+    ...heading,
+    ...sections.flatMap((section) => ['', ...section]),
+    ...(sections.length > 0 ? [''] : []),
+    verdict,
+  ]
+}
+
+function drawChange(change: Change, paint: Paint): string[] {
+  const { address, action, type, name, reason, movedFrom, importId } = change
+  const { colour, phrase } = ACTIONS[action]
+  const sign = change.createsFirst ? '+/-' : ACTIONS[action].sign
+  const notes = [
+    reason && `because ${reason}`,
+    movedFrom && `moved from ${movedFrom}`,
+    importId && `imported from ${JSON.stringify(importId)}`,
+  ]
+  return [
+    `  ${paint('bold', `# ${asText(address)}`)} ${colour === 'red' ? paint('red', paint('bold', phrase)) : phrase}`,
+    ...notes.flatMap((note) => (note ? `  # (${asText(note)})` : [])),
+    `${paint(colour, sign.padStart(3))} ${action === 'read' ? 'data' : 'resource'} "${type}" "${name}" {`,
+    ...indent(drawEntries(change.attributes, change.hidden, paint), 6),
+    '    }',
+  ]
+}
+
+/** As the engine counts, a replacement is one to add and one to destroy. */
+export function tally(reviews: Review[]): string {
+  const changes = reviews.flatMap((review) => review.changes)
+  const doing = (...actions: Action[]) => changes.filter(({ action }) => actions.includes(action)).length
+  const optional: [number, string][] = [
+    [changes.filter(({ importId }) => importId !== undefined).length, 'to import'],
+    [changes.filter(({ movedFrom }) => movedFrom !== undefined).length, 'to move'],
+    [doing('forget'), 'to forget'],
+    [reviews.flatMap((review) => review.invocations).length, 'to invoke'],
+  ]
+  const outputs = reviews.flatMap((review) => review.outputChanges).length
+  const resources = [
+    `${doing('create', 'replace')} to add`,
+    `${doing('update')} to change`,
+    `${doing('delete', 'replace')} to destroy`,
+    ...optional.filter(([amount]) => amount > 0).map(([amount, what]) => `${amount} ${what}`),
+  ]
+  return `${resources.join(', ')}${outputs > 0 ? `; ${count(outputs, 'output')} to change` : ''}.`
+}
+
+function indent(lines: string[], width: number): string[] {
+  return lines.map((line) => ' '.repeat(width) + line)
+}

@@ -1,0 +1,43 @@
+const CODES = {
+  bold: [1, 22],
+  dim: [2, 22],
+  red: [31, 39],
+  green: [32, 39],
+  yellow: [33, 39],
+  cyan: [36, 39],
+}
+
+export type Colour = keyof typeof CODES
+
+/** Colours text, or leaves it plain. */
+export type Paint = (colour: Colour, text: string) => string
+
+export const plain: Paint = (_, text) => text
+
+const coloured: Paint = (colour, text) => `\x1b[${CODES[colour][0]}m${text}\x1b[${CODES[colour][1]}m`
+
+export function paintFor(stream: { isTTY?: boolean }, env: NodeJS.ProcessEnv): Paint {
+  if (env.NO_COLOR) return plain
+  if (env.FORCE_COLOR) return env.FORCE_COLOR === '0' ? plain : coloured
+  return stream.isTTY && env.TERM !== 'dumb' ? coloured : plain
+}
+
+/** Spells out what would move the cursor, recolour or reorder the screen, so that a value can't forge a review. */
+export function asText(text: string): string {
+  return text.replace(
+    /[^\P{Cc}\t]|[\u202a-\u202e\u2066-\u2069]/gu,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  )
+}
+
+/** The same for each line of a longer text, such as a script's output, whose own colours are dropped. */
+export function asLines(text: string): string[] {
+  return text
+    .replace(/\p{Cc}\[[\d;]*m/gu, '')
+    .split(/\r?\n/)
+    .map(asText)
+}
+
+export function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? '' : 's'}`
+}
