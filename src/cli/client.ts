@@ -1,12 +1,10 @@
-import { spawn } from 'node:child_process'
-import { once } from 'node:events'
 import type { Socket } from 'node:net'
-import { fileURLToPath } from 'node:url'
 import { TfleetError } from '../errors.ts'
 import type { RunEvent } from '../run/options.ts'
 import { parseJson } from '../values/json.ts'
 import { Channel, type Job, type ToClient, type ToSupervisor } from './protocol.ts'
 import { watchForStop } from './signals.ts'
+import { takeSupervisor } from './spawn-supervisor.ts'
 
 export interface Watcher {
   draw(events: RunEvent[]): Promise<void>
@@ -15,14 +13,9 @@ export interface Watcher {
 
 /** Has a detached supervisor do a job. This process only draws, asks and passes signals on, so its death loses nothing. */
 export async function supervise<Result>(job: Job, watcher: Watcher): Promise<Result> {
-  const script = fileURLToPath(new URL('./supervisor.js', import.meta.url))
-  const supervisor = spawn(process.execPath, [script], {
-    detached: true,
-    stdio: ['ignore', 'ignore', 'pipe', 'pipe'],
-  })
-  const exited = once(supervisor, 'exit')
-  supervisor.stderr?.pipe(process.stderr)
-  const channel = new Channel<ToClient, ToSupervisor>(supervisor.stdio[3] as Socket)
+  const supervisor = takeSupervisor()
+  supervisor.process.stderr?.pipe(process.stderr)
+  const channel = new Channel<ToClient, ToSupervisor>(supervisor.process.stdio[3] as Socket)
   channel.send({ type: 'start', job })
 
   const stopping = new AbortController()
@@ -40,15 +33,11 @@ export async function supervise<Result>(job: Job, watcher: Watcher): Promise<Res
     }
   }
   stopping.abort()
-  const [code, signal] = await exited
+  const ending = await supervisor.ended
 
   if (last?.type === 'returned') return parseJson<Result>(last.json)
   if (last?.type === 'threw') throw new TfleetError(last.failure.code, last.failure.message, last.failure)
-  throw new TfleetError(
-    'UNEXPECTED',
-    `tfleet's supervisor process died (${signal ?? `exit code ${code}`}).`,
-    {
-      hint: 'An engine that was applying goes on and saves its state. Until it ends, the next run is refused.',
-    },
-  )
+  throw new TfleetError('UNEXPECTED', `tfleet's supervisor process died (${ending}).`, {
+    hint: 'An engine that was applying goes on and saves its state. Until it ends, the next run is refused.',
+  })
 }

@@ -1,7 +1,12 @@
 #!/usr/bin/env node
-import { runProgram } from './program.ts'
+import { dismissSupervisor, warmUpSupervisor } from './spawn-supervisor.ts'
 
 const args = process.argv.slice(2)
-// This overwrites the arguments, so that a --var with a secret does not stay in the process list.
-process.title = ['tfleet', ...args.slice(0, 1).filter((word) => /^[a-z]+$/.test(word))].join(' ')
-process.exitCode = await runProgram(args)
+const [verb = ''] = args
+if (['plan', 'apply', 'destroy', 'output'].includes(verb)) {
+  warmUpSupervisor()
+  // This overwrites the arguments, so that a --var with a secret does not stay in the process list.
+  process.title = `tfleet ${verb}`
+}
+const { runProgram } = await import('./program.ts')
+process.exitCode = await runProgram(args).finally(dismissSupervisor)

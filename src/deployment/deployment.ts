@@ -1,5 +1,5 @@
 import type { Engine } from '../engine/engine.ts'
-import type { Stop } from '../engine/runner.ts'
+import type { Stop } from '../engine/stop.ts'
 import type { Diagnostic, Place } from '../errors.ts'
 import type { Attribute } from '../hcl/body.ts'
 import type { Review } from '../review/review.ts'

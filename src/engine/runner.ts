@@ -3,18 +3,9 @@ import type { Engine } from './engine.ts'
 import { environmentFor, usesPluginCache } from './environment.ts'
 import { type EngineDiagnostic, isStateDump, type Message, readMessage } from './messages.ts'
 import { type Exit, runProcess } from './process.ts'
+import type { Stop } from './stop.ts'
 
 const MAX_STRAY_LINES = 200
-
-/** The three ways to stop a run. Each implies those before it. */
-export interface Stop {
-  /** Start nothing new, but let running applies finish. */
-  drain: AbortSignal
-  /** Have each engine finish what is in flight and save its state. */
-  interrupt: AbortSignal
-  /** End each engine now. */
-  force: AbortSignal
-}
 
 /** How a command ended. Nothing in it is masked yet. */
 export interface Outcome extends Exit {

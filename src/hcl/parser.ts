@@ -12,6 +12,12 @@ async function loadParser(): Promise<Parser> {
   return new Parser().setLanguage(await Language.load(grammar))
 }
 
+/** Loads the parser ahead of its first use, which will report it if that failed. */
+export function warmUpParser(): void {
+  loading ??= loadParser()
+  loading.catch(() => {})
+}
+
 /** Gives the source text of a node. Use it in place of `node.text`, which is the parser's altered copy. */
 export type TextOf = (node: Node) => string
 
@@ -49,5 +55,6 @@ export function errorLine(root: Node): number | undefined {
   ) {
     node = next
   }
-  return node.startPosition.row + 1
+  // A missing quote or bracket is noticed at the end of the file, so the line is that of what it should close.
+  return (node.isMissing && node.parent ? node.parent : node).startPosition.row + 1
 }

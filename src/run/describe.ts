@@ -10,6 +10,7 @@ import { EngineFinder } from '../engine/locate.ts'
 import { badInput, type Diagnostic } from '../errors.ts'
 import { ifPresent, readUserFile } from '../files.ts'
 import { isIdentifier, lastOfEach } from '../hcl/assignments.ts'
+import { warmUpParser } from '../hcl/parser.ts'
 import { moduleName, resolveSource } from '../source/address.ts'
 import { configurationFiles, declarationsIn, readModule } from '../source/module.ts'
 import { parseDuration } from '../values/duration.ts'
@@ -29,6 +30,7 @@ export async function describe(request: Request, goal: Deployment['goal']): Prom
   checkPlanArguments(planArguments)
   if (lockTimeout !== undefined) parseDuration(lockTimeout, { file: '--lock-timeout' })
 
+  warmUpParser()
   const engine = request.engine || process.env.TFLEET_ENGINE || undefined
   const inputs = await readSettings(request.inputs, '--var')
   const backendSettings = await readBackendSettings(request.backendConfig)

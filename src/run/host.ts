@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events'
 import { availableParallelism, totalmem } from 'node:os'
 import type { Context } from '../deployment/deployment.ts'
-import type { Stop } from '../engine/runner.ts'
+import type { Stop } from '../engine/stop.ts'
 import { badInput } from '../errors.ts'
 import type { RunEvent, RunOptions } from './options.ts'
 
