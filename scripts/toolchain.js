@@ -1,6 +1,6 @@
 // The real programs that tests and benchmarks run against, from conda-forge where micromamba exists.
-import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs'
+import { dirname, join } from 'node:path'
 import { ensureEngine } from './engine.js'
 import { findOnPath, root, tryRun } from './setup.js'
 
@@ -30,7 +30,13 @@ function writeCliConfiguration(plugins) {
   rmSync(mirror, { recursive: true, force: true })
   mkdirSync(mirror, { recursive: true })
   for (const host of plugins ? ['registry.terraform.io', 'registry.opentofu.org'] : []) {
-    symlinkSync(plugins, join(mirror, host))
+    // The engines follow a link to a file in a mirror, but not one to a folder.
+    for (const name of readdirSync(plugins, { recursive: true }).filter((each) =>
+      each.includes('terraform-provider-'),
+    )) {
+      mkdirSync(dirname(join(mirror, host, name)), { recursive: true })
+      symlinkSync(join(plugins, name), join(mirror, host, name))
+    }
   }
   const file = join(CACHE, 'cli.tfrc')
   writeFileSync(

@@ -1,0 +1,14 @@
+/** The caller's environment, less all that steers an engine or reaches a real cloud. */
+export function isolatedEnvironment(toolchain) {
+  const kept = Object.entries(process.env).filter(
+    ([name]) => !/^(TF_|TFLEET_|AWS_|NO_COLOR|FORCE_COLOR)/.test(name),
+  )
+  return {
+    ...Object.fromEntries(kept),
+    TF_CLI_CONFIG_FILE: toolchain.cliConfiguration,
+    CHECKPOINT_DISABLE: '1',
+    AWS_EC2_METADATA_DISABLED: 'true',
+    AWS_CONFIG_FILE: '/dev/null',
+    AWS_SHARED_CREDENTIALS_FILE: '/dev/null',
+  }
+}

@@ -1,0 +1,35 @@
+import { once } from 'node:events'
+import { createServer } from 'node:http'
+import { buffer } from 'node:stream/consumers'
+import { onTestFinished } from 'vitest'
+
+/** An HTTP server on loopback for one test. `answer` returns `{ status, headers, body }`, or nothing for a 404. */
+export async function serve(answer) {
+  const server = createServer(async (request, response) => {
+    const { method, url } = request
+    const answered = await answer({ method, url, body: await buffer(request) })
+    const { status = 200, headers, body } = answered ?? { status: 404 }
+    response.writeHead(status, headers).end(body)
+  })
+  await once(server.listen(0, '127.0.0.1'), 'listening')
+  onTestFinished(() => server.close().closeAllConnections())
+  return `http://127.0.0.1:${server.address().port}`
+}
+
+/** The server side of the engine's `http` backend, with switches for its faults. */
+export async function stateServer() {
+  const backend = { state: undefined, lock: undefined, refusesWrites: false, refusesReads: () => false }
+  const url = await serve(({ method, body }) => {
+    if (method === 'GET' && backend.refusesReads()) return { status: 403 }
+    if (method === 'GET') return backend.state && { body: backend.state }
+    if (method === 'LOCK' && backend.lock) return { status: 423, body: backend.lock }
+    if (method === 'POST' && backend.refusesWrites) return { status: 403 }
+    if (method === 'POST') backend.state = body
+    else backend.lock = method === 'LOCK' ? body : undefined
+    return {}
+  })
+  const settings = ['address', 'lock_address', 'unlock_address'].map((name) => `${name}=${url}/state`)
+  return Object.assign(backend, {
+    flags: [...settings, 'retry_max=0'].flatMap((each) => ['--backend-config', each]),
+  })
+}

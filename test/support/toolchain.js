@@ -1,0 +1,42 @@
+import { readFileSync } from 'node:fs'
+import { describe, test } from 'vitest'
+
+/** Written by `npm test`. */
+export const toolchain = JSON.parse(
+  readFileSync(new URL('../../.cache/toolchain/paths.json', import.meta.url), 'utf8'),
+)
+
+const WHAT_TO_INSTALL = {
+  terraform: 'terraform',
+  tofu: 'tofu',
+  oldest: 'micromamba, which fetches Terraform 1.5',
+  providers: 'micromamba, which fetches the providers',
+  moto: 'moto_server',
+  git: 'git',
+  tmux: 'tmux',
+}
+
+/** A suite that needs real programs. Without one it skips and says what to install; in CI it fails. */
+export function needing(programs, name, suite) {
+  const missing = programs.filter((program) => !toolchain[program]).map((program) => WHAT_TO_INSTALL[program])
+  if (missing.length === 0) return describe(name, suite)
+  const advice = `${name}: install ${missing.join(' and ')}`
+  if (!process.env.CI) {
+    console.warn(`Skipped ${advice}`)
+    return test.skip(advice)
+  }
+  return test(name, () => {
+    throw new Error(advice)
+  })
+}
+
+export function withEachEngine(suite, others = []) {
+  for (const name of ['terraform', 'tofu'])
+    needing([name, ...others], name, () => suite(toolchain[name], name))
+}
+
+/** For behaviour that does not depend on the engine. */
+export function withAnEngine(name, suite, others = []) {
+  const engine = toolchain.terraform || !toolchain.tofu ? 'terraform' : 'tofu'
+  needing([engine, ...others], name, () => suite(toolchain[engine]))
+}
