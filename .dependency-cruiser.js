@@ -25,7 +25,12 @@ export default {
       from: { path: inAny([layer]) },
       to: { path: inAny(LAYERS.slice(index + 1)) },
     })),
-    { name: 'every-file-has-a-layer', severity: 'error', from: {}, to: { path: '^src/', pathNot: inAny(LAYERS) } },
+    {
+      name: 'every-file-has-a-layer',
+      severity: 'error',
+      from: {},
+      to: { path: '^src/', pathNot: inAny(LAYERS) },
+    },
     {
       name: 'no-cycles',
       severity: 'error',
