@@ -21,6 +21,14 @@ export type ErrorCode =
   | 'PLAN_FAILED'
   | 'APPLY_FAILED'
   | 'OUTPUT_FAILED'
+  | 'LEDGER_FAILED'
+  | 'LEDGER_FOREIGN'
+  | 'LEDGER_LOCKED'
+  | 'UPSTREAM_PENDING'
+  | 'STILL_NEEDED'
+  | 'STATE_MISSING'
+  | 'PRUNE_NEEDED'
+  | 'PROTECTED'
   | 'APPROVAL_NEEDED'
   | 'DECLINED'
   | 'INTERRUPTED'
@@ -30,6 +38,7 @@ export type ErrorCode =
 export interface Place {
   file: string
   line?: number
+  column?: number
 }
 
 /** An error or a warning, from the engine or from tfleet. */
@@ -78,8 +87,8 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error)
 }
 
-export function describePlace({ file, line }: Place): string {
-  return line === undefined ? file : `${file}:${line}`
+export function describePlace({ file, line, column }: Place): string {
+  return [file, line, column].filter((part) => part !== undefined).join(':')
 }
 
 export function badInput(place: Place, problem: string, hint?: string): TfleetError {

@@ -5,6 +5,7 @@ export { type Diagnostic, type ErrorCode, type Failure, TfleetError } from './er
 export type { Action, Change, Diff, Review } from './review/review.ts'
 export type { Output } from './review/secrets.ts'
 export { apply, destroy, outputs, plan } from './run/commands.ts'
+export { type DeploymentStatus, initFleet, status, unlock } from './run/fleet-api.ts'
 export type {
   ApplyOptions,
   DeploymentResult,
@@ -15,6 +16,6 @@ export type {
   RunResult,
   Status,
 } from './run/options.ts'
-export type { FoldersRequest, Request, Setting, SourceRequest } from './run/request.ts'
+export type { FleetRequest, FoldersRequest, Request, Setting, SourceRequest } from './run/request.ts'
 export type { SavedRunRequest } from './run/saved-run.ts'
 export type { Json } from './values/json.ts'

@@ -24,15 +24,20 @@ export async function supervise<Result>(job: Job, watcher: Watcher): Promise<Res
     stopping.abort()
   })
 
+  const draw = (messages: ToClient[]) =>
+    watcher.draw(messages.flatMap((message) => (message.type === 'event' ? [message.event] : [])))
+  supervisor.ended.then(() => stopping.abort())
   let last: ToClient | undefined
   for await (const messages of channel.receive()) {
-    await watcher.draw(messages.flatMap((message) => (message.type === 'event' ? [message.event] : [])))
     last = messages.at(-1) ?? last
-    if (messages.some(({ type }) => type === 'ask')) {
-      watcher.ask?.(stopping.signal).then((approved) => channel.send({ type: 'answer', approved }))
+    const question = messages.findIndex(({ type }) => type === 'ask')
+    await draw(question < 0 ? messages : messages.slice(0, question))
+    if (question >= 0) {
+      // Nothing else is drawn meanwhile, so that the question stays on the screen.
+      channel.send({ type: 'answer', approved: (await watcher.ask?.(stopping.signal)) === true })
+      await draw(messages.slice(question))
     }
   }
-  stopping.abort()
   const ending = await supervisor.ended
 
   if (last?.type === 'returned') return parseJson<Result>(last.json)

@@ -1,9 +1,16 @@
+import { existsSync } from 'node:fs'
 import { type Command, InvalidArgumentError } from 'commander'
 import { badInput } from '../errors.ts'
 import { readUserFile } from '../files.ts'
 import type { Request, Setting } from '../run/request.ts'
 
 export interface RequestFlags {
+  file?: string
+  only?: string[]
+  except?: string[]
+  prune?: boolean
+  allowDestroy?: string[]
+  drift?: boolean
   source?: string
   moduleVersion?: string
   backend?: string
@@ -22,9 +29,23 @@ export interface DisplayFlags {
   showSensitive?: boolean
 }
 
-const collect = (value: string, earlier: string[] = []) => [...earlier, value]
+export const FLEET_FILE = 'fleet.yaml'
 
-export function addRequestFlags(command: Command): Command {
+export const collect = (value: string, earlier: string[] = []) => [...earlier, value]
+
+export function addFileFlag(command: Command): Command {
+  return command
+    .optionsGroup('A fleet:')
+    .option('-f, --file <FILE>', `the fleet's file (default: ${FLEET_FILE})`)
+}
+
+export function addFleetFlags(command: Command): Command {
+  return addFileFlag(command)
+    .option('--only <SELECTOR>', 'a glob on ids, or LABEL=VALUE; a=1,b=2 needs both', collect)
+    .option('--except <SELECTOR>', 'leave these out', collect)
+}
+
+export function addInputFlags(command: Command): Command {
   for (const flag of ['var', 'var-file'] as const) {
     command.on(`option:${flag}`, (value: string) => {
       command.setOptionValue('inputs', [...(command.getOptionValue('inputs') ?? []), { flag, value }])
@@ -34,6 +55,10 @@ export function addRequestFlags(command: Command): Command {
     .optionsGroup('Inputs and state:')
     .option('--var <NAME=VALUE>', 'set a variable; may be repeated')
     .option('--var-file <FILE>', 'set variables from a .tfvars or .tfvars.json file')
+}
+
+export function addRequestFlags(command: Command): Command {
+  return addInputFlags(command)
     .option('--backend-config <KEY=VALUE|FILE>', "complete the backend's settings", collect)
     .option('--lock-timeout <DURATION>', 'wait this long for a lock, such as 5m')
     .option('--engine <terraform|tofu|PATH>', 'default: $TFLEET_ENGINE, else terraform, else tofu')
@@ -72,22 +97,34 @@ export async function toRequest(
       value.includes('=') ? assignment(value) : fileSetting(value),
     ),
   )
-  const common = { inputs, backendConfig, engine, lockTimeout, planArguments }
+  const common = { inputs, backendConfig, engine, lockTimeout, planArguments, drift: flags.drift }
 
+  const { file, only, except, prune, allowDestroy } = flags
+  const named = source !== undefined || folders.length > 0
+  const fleet = file ?? (!named && existsSync(FLEET_FILE) ? FLEET_FILE : undefined)
+  if (file !== undefined && named)
+    throw badInput({ file: '-f' }, "it can't be used together with folders or --source.")
+  if (fleet === undefined) {
+    refuseAny(
+      { '--only': only, '--except': except, '--prune': prune, '--allow-destroy': allowDestroy },
+      'a fleet',
+    )
+  }
   if (source !== undefined) {
     if (folders.length > 0) throw badInput({ file: '--source' }, "it can't be used together with folders.")
     return { ...common, source, moduleVersion, backend, extra, workdir }
   }
-  const needSource = {
-    '--module-version': moduleVersion,
-    '--backend': backend,
-    '--extra': extra,
-    '--workdir': workdir,
-  }
-  const [misplaced] = Object.entries(needSource).find(([, value]) => value !== undefined) ?? []
-  if (misplaced)
-    throw badInput({ file: misplaced }, 'it needs --source.', 'A folder runs in place, as it is written.')
+  refuseAny(
+    { '--module-version': moduleVersion, '--backend': backend, '--extra': extra, '--workdir': workdir },
+    '--source',
+  )
+  if (fleet !== undefined) return { ...common, fleet, only, except, prune, allowDestroy }
   return { ...common, folders: folders.length > 0 ? folders : ['.'] }
+}
+
+function refuseAny(flags: Record<string, unknown>, needed: string): void {
+  const [misplaced] = Object.entries(flags).find(([, value]) => value !== undefined) ?? []
+  if (misplaced) throw badInput({ file: misplaced }, `it needs ${needed}.`)
 }
 
 function assignment(argument: string): Setting {

@@ -1,10 +1,11 @@
+import { existsSync } from 'node:fs'
 import type { Outputs } from '../deployment/deployment.ts'
 import { badInput, TfleetError } from '../errors.ts'
 import { mapValues, stringifyJson } from '../values/json.ts'
 import { asLines } from '../views/style.ts'
 import { drawOutput, drawOutputs } from '../views/summary.ts'
 import { supervise } from './client.ts'
-import { type DisplayFlags, type RequestFlags, toRequest } from './flags.ts'
+import { type DisplayFlags, FLEET_FILE, type RequestFlags, toRequest } from './flags.ts'
 import { drawEvents } from './run-command.ts'
 import { stderr, stdout } from './screen.ts'
 
@@ -13,11 +14,11 @@ export interface OutputFlags extends RequestFlags, DisplayFlags {
 }
 
 export async function outputCommand(words: string[], flags: OutputFlags): Promise<void> {
-  // No output's name has a dot or a slash, so such a word is the folder, wherever it stands.
-  const [name, folder] = /[./]/.test(words[0] ?? '') ? [words[1], words[0]] : words
+  // No output's name has a dot or a slash, so such a word is the folder or the id, wherever it stands.
+  const [name, place] = /[./]/.test(words[0] ?? '') ? [words[1], words[0]] : words
   if (flags.raw && name === undefined) throw badInput({ file: '--raw' }, 'it needs the name of one output.')
 
-  const outputs = await readOutputs(folder, flags)
+  const outputs = await readOutputs(place, flags)
   if (name === undefined) {
     if (flags.json)
       return stdout.print([
@@ -43,12 +44,17 @@ export async function outputCommand(words: string[], flags: OutputFlags): Promis
   return stdout.write(typeof output.value === 'string' ? output.value : stringifyJson(output.value))
 }
 
-async function readOutputs(folder: string | undefined, flags: OutputFlags): Promise<Outputs> {
-  // A work folder that was kept is a root module like any other, and needs no source or inputs to be read.
-  const { workdir, engine, lockTimeout, verbose } = flags
+async function readOutputs(place: string | undefined, flags: OutputFlags): Promise<Outputs> {
+  const { workdir, engine, verbose } = flags
+  const inFleet =
+    flags.file !== undefined ||
+    (flags.source === undefined && existsSync(FLEET_FILE) && !/^\.{0,2}\//.test(place ?? ''))
   const request = workdir
-    ? await toRequest([workdir], { engine, lockTimeout })
-    : await toRequest(folder ? [folder] : [], flags)
+    ? { workdir, engine }
+    : await toRequest(
+        place && !inFleet ? [place] : [],
+        place && inFleet ? { ...flags, only: [place] } : flags,
+      )
   return supervise<Outputs>(
     { call: 'outputs', request, options: { showSensitive: flags.showSensitive, reveal: flags.raw }, verbose },
     {

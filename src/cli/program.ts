@@ -1,8 +1,10 @@
 import { createRequire } from 'node:module'
 import { Command, CommanderError, Option } from 'commander'
-import { badInput, toFailure } from '../errors.ts'
+import { badInput, TfleetError, toFailure } from '../errors.ts'
 import { drawFailure } from '../views/diagnostics.ts'
-import { addDisplayFlags, addRequestFlags } from './flags.ts'
+import { drawJson } from '../views/json.ts'
+import { addDisplayFlags, addFleetFlags, addRequestFlags } from './flags.ts'
+import { addFleetCommands } from './fleet-commands.ts'
 import { outputCommand } from './output-command.ts'
 import { addRunFlags, runCommand, type Verb } from './run-command.ts'
 import { stderr, stdout } from './screen.ts'
@@ -16,6 +18,7 @@ const VERBS: Record<Verb, string> = {
 const EXAMPLES = `
 Examples:
   tfleet plan network app
+  tfleet apply --only stage=canary
   tfleet apply --source ./modules/queue --var name=jobs --workdir .tfleet/jobs
   tfleet apply app -- -target=aws_instance.web
   tfleet output url app --raw
@@ -42,7 +45,7 @@ export async function runProgram(args: string[]): Promise<number> {
     addRunFlags(program.command(verb), verb)
       .description(description)
       .usage('[DIR...] [options] [-- ARGS for the plan]')
-      .argument('[DIR...]', 'root modules, run in place (default: the current folder)')
+      .argument('[DIR...]', 'root modules, run in place (default: fleet.yaml, else the current folder)')
       .action(async (folders, flags) => {
         exitCode = await runCommand(verb, folders, flags, planArguments)
       })
@@ -52,7 +55,7 @@ export async function runProgram(args: string[]): Promise<number> {
     .command('output')
     .description("print a deployment's outputs")
     .argument('[NAME]', 'one output (default: all)')
-    .argument('[DIR]', 'the root module (default: the current folder)')
+    .argument('[DIR|ID]', "a root module, or a fleet's deployment")
     .addOption(
       new Option('--raw', 'print the bare value for a script, even a sensitive one').conflicts('json'),
     )
@@ -61,7 +64,11 @@ export async function runProgram(args: string[]): Promise<number> {
         throw badInput({ file: '--' }, 'only a plan takes arguments for the engine.')
       return outputCommand(command.args, flags)
     })
-  addDisplayFlags(addRequestFlags(output))
+  addDisplayFlags(addRequestFlags(addFleetFlags(output)))
+
+  addFleetCommands(program, (code) => {
+    exitCode = code
+  })
 
   program
     .command('engine')
@@ -79,14 +86,21 @@ export async function runProgram(args: string[]): Promise<number> {
     await program.parseAsync(args.slice(0, dashes), { from: 'user' })
     return exitCode
   } catch (error) {
-    if (error instanceof CommanderError) return error.exitCode
-    const failure = toFailure(error)
-    await stderr.print(drawFailure(failure, stderr.paint))
+    const usage = error instanceof CommanderError
+    if (usage && error.exitCode === 0) return 0
+    const failure = toFailure(usage ? new TfleetError('BAD_INPUT', withoutValues(error.message)) : error)
+    if (!usage) await stderr.print(drawFailure(failure, stderr.paint))
+    // What `output` prints is the value itself, so there an error must not look like one.
+    if (args.includes('--json') && args[0] !== 'output')
+      await stdout.print([drawJson({ outcome: 'failed', deployments: [], error: failure })])
     return failure.code === 'INTERRUPTED' ? 130 : 1
   }
 }
 
 /** A mistyped flag such as `-var=password=…` is quoted in the error, and its value may be a secret. */
 function withoutValues(message: string): string {
-  return message.replace(/('-[^'=]*)=.*'/s, "$1=…'")
+  const shortened = message.replace(/('-[^'=]*)=.*'/s, "$1=…'")
+  return /unknown option '-[a-z]{2}/.test(message)
+    ? `${shortened}(tfleet's flags have two dashes; the engine's go after --)\n`
+    : shortened
 }

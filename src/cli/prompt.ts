@@ -4,8 +4,9 @@ import { stderr } from './screen.ts'
 /** Only a typed `yes` approves. The terminal stays in its usual mode, so Ctrl-C is still a signal. */
 export async function askForYes(question: string, cancel: AbortSignal): Promise<boolean> {
   const { paint } = stderr
+  if (process.stdin.readableEnded || cancel.aborted) return false
   await stderr.write(
-    `\n${paint('bold', question)}\n  Only 'yes' will be accepted.\n\n  ${paint('bold', 'Enter a value:')} `,
+    `${paint('bold', question)}\n  Only 'yes' will be accepted.\n\n  ${paint('bold', 'Enter a value:')} `,
   )
   const lines = createInterface({ input: process.stdin, terminal: false, signal: cancel })
   const typed = await new Promise<string>((resolve) => {
@@ -15,7 +16,6 @@ export async function askForYes(question: string, cancel: AbortSignal): Promise<
       .once('error', () => resolve(''))
   })
   lines.close()
-  process.stdin.destroy()
   await stderr.write('\n')
   return typed.trim() === 'yes'
 }

@@ -6,7 +6,7 @@ import type { Request } from '../run/request.ts'
 /** A call to the library, which the command asks its supervisor to make. */
 export interface Job {
   call: 'plan' | 'apply' | 'destroy' | 'outputs'
-  request: Request
+  request: Request | { workdir: string; engine?: string }
   options: { jobs?: number; showSensitive?: boolean; destroy?: boolean; reveal?: boolean }
   approval?: 'ask' | 'automatic'
   verbose?: boolean

@@ -8,7 +8,9 @@ import { drawSummary } from '../views/summary.ts'
 import { supervise } from './client.ts'
 import {
   addDisplayFlags,
+  addFleetFlags,
   addRequestFlags,
+  collect,
   type DisplayFlags,
   parseJobs,
   type RequestFlags,
@@ -41,6 +43,10 @@ export function addRunFlags(command: Command, verb: Verb): Command {
   }
   command.option('--detailed-exitcode', 'exit 2 when there are changes')
   command.addOption(new Option('--jobs <N>', 'deployments at once').argParser(parseJobs))
+  command.option('--drift', 'show changes made outside the engine; in a fleet, plan everything')
+  addFleetFlags(command)
+    .option('--prune', 'destroy deployments that have left the fleet, with nobody to ask')
+    .option('--allow-destroy <GLOB>', 'let these protected resources be deleted or replaced', collect)
   return addDisplayFlags(addRequestFlags(command))
 }
 
@@ -51,10 +57,12 @@ export async function runCommand(
   planArguments: string[],
 ): Promise<number> {
   const people = flags.json ? stderr : stdout
-  const result = await runJob(verb, folders, flags, planArguments, people).catch(
-    (error): RunResult => ({ outcome: 'failed', deployments: [], error: toFailure(error) }),
-  )
-  if (result.deployments.length > 0) await people.print(drawSummary(result, people.paint))
+  const result = await runJob(verb, folders, flags, planArguments, people).catch((thrown): RunResult => {
+    const error = toFailure(thrown)
+    return { outcome: error.code === 'INTERRUPTED' ? 'interrupted' : 'failed', deployments: [], error }
+  })
+  if (result.deployments.length > 0 || !result.error)
+    await people.print(drawSummary(result, verb === 'destroy', people.paint))
   if (result.error) await stderr.print(drawFailure(result.error, stderr.paint))
   if (flags.json) await stdout.print([drawJson(result)])
 
@@ -69,11 +77,16 @@ async function runJob(
   planArguments: string[],
   people: Screen,
 ) {
+  const approval = flags.autoApprove ? 'automatic' : process.stdin.isTTY ? 'ask' : undefined
+  const call = flags.check ? 'plan' : verb
+  const request = await toRequest(folders, flags, planArguments)
+  // A person's yes does what --prune does. And with nobody to ask, it is the approval that is missing.
+  const personDecides = call === 'plan' || approval !== 'automatic'
   const job: Job = {
-    call: flags.check ? 'plan' : verb,
-    request: await toRequest(folders, flags, planArguments),
+    call,
+    request: 'fleet' in request && personDecides ? { ...request, prune: true } : request,
     options: { jobs: flags.jobs, showSensitive: flags.showSensitive, destroy: verb === 'destroy' },
-    approval: flags.autoApprove ? 'automatic' : process.stdin.isTTY ? 'ask' : undefined,
+    approval,
     verbose: flags.verbose,
   }
   return supervise<RunResult>(job, {

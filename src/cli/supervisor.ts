@@ -10,7 +10,7 @@ import { setFlagsFromString } from 'node:v8'
 import { toFailure } from '../errors.ts'
 import { PRIVATE_FILE } from '../files.ts'
 import { makeHomePath } from '../home.ts'
-import { apply, destroy, outputs, plan, type RunEvent } from '../index.ts'
+import { apply, destroy, outputs, plan, type Request, type RunEvent } from '../index.ts'
 import { stringifyJson } from '../values/json.ts'
 import { drawEvent } from '../views/progress.ts'
 import { plain } from '../views/style.ts'
@@ -42,7 +42,7 @@ async function runJob(job: Job): Promise<void> {
     forceSignal: stops.force.signal,
   }
   try {
-    const result = await { plan, apply, destroy, outputs }[job.call](job.request, options)
+    const result = await { plan, apply, destroy, outputs }[job.call](job.request as Request, options)
     await channel.send({ type: 'returned', json: stringifyJson(result) })
   } catch (error) {
     await channel.send({ type: 'threw', failure: toFailure(error) })
@@ -60,7 +60,8 @@ async function report(event: RunEvent, job: Job): Promise<void> {
   const safe = event.type === 'status' ? { ...event, error: undefined } : undefined
   const logged = job.options.showSensitive ? safe : event
   logFile ??= join(await makeHomePath('logs'), `${new Date().toISOString()}-${process.pid}.log`)
-  if (logged) await appendFile(logFile, `${drawEvent(logged, plain).join('\n')}\n`, PRIVATE_FILE)
+  for (const line of logged ? drawEvent(logged, plain) : [])
+    await appendFile(logFile, `${line}\n`, PRIVATE_FILE)
 }
 
 // A signal that comes here and not from the command went to every process, so the engines have their own.

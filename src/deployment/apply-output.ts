@@ -12,6 +12,8 @@ const HELD_CHUNK = 64 * 1024
  */
 export class ApplyOutput {
   rescued: UnsavedState | undefined
+  /** The resources with a provisioner that was given a secret. */
+  readonly suppressed = new Set<string | undefined>()
   readonly #session: Session
   readonly #makesSecret: Set<string>
   #holding = false
@@ -32,6 +34,7 @@ export class ApplyOutput {
         this.#holding ||= this.#makesSecret.has(withoutInstanceKeys(message.address ?? ''))
         return log(this.#session, 'info', message.text)
       case 'provisioner':
+        if (message.suppressed) this.suppressed.add(message.address)
         return this.#holding ? this.#hold(message.text) : log(this.#session, 'info', message.text)
       case 'detail':
         return log(this.#session, 'detail', message.text)

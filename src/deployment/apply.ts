@@ -6,31 +6,39 @@ import { TfleetError, toFailure } from '../errors.ts'
 import { ifPresent, PRIVATE_FILE } from '../files.ts'
 import { secretsOfState } from '../review/find-secrets.ts'
 import { parseJson } from '../values/json.ts'
+import { MASKED } from '../values/mask.ts'
 import { ApplyOutput } from './apply-output.ts'
-import type { Outputs } from './deployment.ts'
+import type { Applied } from './deployment.ts'
+import { workspaceOf } from './init.ts'
 import { check, wasCutShort } from './outcome.ts'
-import { outputsIn } from './outputs.ts'
+import { outputsIn, readOutputs } from './outputs.ts'
 import type { PlanArtifact } from './plan.ts'
 import { findUnsavedState, markApply, stateNotSaved, type UnsavedState } from './recovery.ts'
 import { announce, runEngine, type Session } from './session.ts'
-import { pullState } from './state.ts'
+import { factsOf, pullState } from './state.ts'
 
-export async function applySavedPlan(session: Session, artifact: PlanArtifact): Promise<Outputs> {
+export async function applySavedPlan(session: Session, artifact: PlanArtifact): Promise<Applied> {
+  await checkSameState(session, artifact)
+  if (!artifact.plan) return readOutputs(session)
   await announce(session, 'apply')
   const output = new ApplyOutput(session, Object.keys(artifact.secretsToBeMade))
   const outcome = await runApply(session, artifact, output)
   const unsaved = output.rescued ?? (await findUnsavedState(session))
 
   // Nothing that the apply said may be shown before the secrets that it made are known.
-  const [learnt, outputs] = await Promise.all([
+  const [state, outputs] = await Promise.all([
     learnNewSecrets(session, artifact, unsaved),
     outcome.code === 0 ? runEngine(session, { name: 'output' }) : undefined,
   ])
-  const secretsKnown = session.secrets.reveal || (learnt && !wasCutShort(session, outcome))
+  const secretsKnown = session.secrets.reveal || (state !== undefined && !wasCutShort(session, outcome))
   await output.release(secretsKnown)
 
   try {
-    check(session, 'apply', secretsKnown ? outcome : withoutDetails(outcome))
+    check(
+      session,
+      'apply',
+      secretsKnown ? withoutSecretCommands(session, outcome, output) : withoutDetails(outcome),
+    )
   } catch (error) {
     if (!unsaved) throw error
     const message = 'The apply could not save its state to the backend.'
@@ -39,18 +47,18 @@ export async function applySavedPlan(session: Session, artifact: PlanArtifact): 
   for (const warning of session.warnings.take()) {
     await session.context.notify({ type: 'warning', diagnostic: session.secrets.diagnostic(warning) })
   }
-  if (!outputs || !secretsKnown) {
+  if (!outputs || !state) {
     throw new TfleetError(
       'OUTPUT_FAILED',
       'The apply succeeded, but its state could not be read back for the outputs.',
     )
   }
-  return outputsIn(session, outputs, artifact.outputs)
+  return { ...outputsIn(session, outputs, artifact.outputs), state: factsOf(state) }
 }
 
 async function runApply(session: Session, artifact: PlanArtifact, output: ApplyOutput): Promise<Outcome> {
   const planFile = join(session.folder.scratch, 'plan')
-  await writeFile(planFile, artifact.plan, { ...PRIVATE_FILE, encoding: 'base64' })
+  await writeFile(planFile, artifact.plan ?? '', { ...PRIVATE_FILE, encoding: 'base64' })
   const ephemeral = [...session.declarations.variables.values()].some((variable) => variable.ephemeral)
 
   await markApply(session, 'started')
@@ -61,15 +69,39 @@ async function runApply(session: Session, artifact: PlanArtifact, output: ApplyO
   return outcome
 }
 
+/** Not every engine notices that another workspace has been selected since the plan. */
+async function checkSameState(session: Session, { workspace }: PlanArtifact): Promise<void> {
+  const selected = await workspaceOf(session)
+  if (selected === workspace) return
+  const message = `The plan is for the workspace ${workspace}, but ${selected} is selected now. Nothing was applied.`
+  throw new TfleetError('STATE_MOVED', message)
+}
+
+/** Returns the new state, if it can be read. */
 async function learnNewSecrets(session: Session, artifact: PlanArtifact, unsaved: UnsavedState | undefined) {
   try {
-    if (unsaved)
-      session.secrets.learn(secretsOfState(parseJson<StateJson>(unsaved.text), artifact.secretsToBeMade))
-    else await pullState(session, artifact.secretsToBeMade)
-    return true
+    if (!unsaved) return await pullState(session, artifact.secretsToBeMade)
+    const state = parseJson<StateJson>(unsaved.text)
+    session.secrets.learn(secretsOfState(state, artifact.secretsToBeMade))
+    return state
   } catch {
-    return false
+    return undefined
   }
+}
+
+/**
+ * The engine hides the output of a provisioner that was given a secret, but quotes that output and
+ * the command when it fails. The secret may be one that no mask knows: derived, or ephemeral.
+ */
+function withoutSecretCommands({ secrets }: Session, outcome: Outcome, { suppressed }: ApplyOutput): Outcome {
+  const diagnostics = outcome.diagnostics.map((diagnostic) => {
+    if (secrets.reveal || !suppressed.has(diagnostic.address) || !diagnostic.summary.includes('provisioner'))
+      return diagnostic
+    const [status = 'it failed'] = /exit(ed with)? status \d+|signal: \w+/.exec(diagnostic.detail ?? '') ?? []
+    const detail = `Error running command ${MASKED}: ${status}.\nIt was given a secret, so its output is shown only with --show-sensitive.`
+    return { ...diagnostic, detail, snippet: diagnostic.snippet && { code: diagnostic.snippet.code } }
+  })
+  return { ...outcome, diagnostics }
 }
 
 function withoutDetails(outcome: Outcome): Outcome {

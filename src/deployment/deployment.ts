@@ -1,32 +1,63 @@
 import type { Engine } from '../engine/engine.ts'
 import type { Stop } from '../engine/stop.ts'
 import type { Diagnostic, Place } from '../errors.ts'
+import type { Filled } from '../fleet/template.ts'
 import type { Attribute } from '../hcl/body.ts'
 import type { Review } from '../review/review.ts'
 import type { Output } from '../review/secrets.ts'
+import type { Intent } from '../review/within.ts'
 import type { ModuleSource } from '../source/address.ts'
+import type { Copy } from '../source/copy.ts'
 import type { SourceFile } from '../source/module.ts'
 
 /** One configuration with one set of inputs and one state. Plain data, with absolute paths. */
 export interface Deployment {
   kind: 'terraform'
   id: string
-  /** The ids of the deployments that must succeed first. */
-  needs: string[]
   goal: 'apply' | 'destroy'
   engine: Engine
   /** False if nobody named the engine, in which case it must be the one that wrote the state. */
   engineNamed: boolean
-  configuration: InPlace | Wrapped
+  /** Whether the caller's `TF_VAR_*`, `TF_WORKSPACE` and the like apply, as they do to a folder that is run in place. */
+  usesShell: boolean
+  configuration: Root | Wrapped
   inputs: Input[]
+  /** The type of a backend that tfleet writes. Without it, the backend is the configuration's own. */
+  generatedBackend?: string
   backendSettings: Attribute[]
   lockTimeout?: string
   planArguments: string[]
+  showDrift?: boolean
+  managed?: Managed
 }
 
-/** An existing root module, run where it is. */
-export interface InPlace {
-  type: 'inPlace'
+/** What a fleet adds. Its deployments run in private copies, so their folders are inside `copy.area`. */
+export interface Managed {
+  copy?: Copy
+  providers: ProviderBlock[]
+  workspace?: string
+  environment: Record<string, string>
+  /** Secrets that went into its settings, or into a part of an input. */
+  secrets: string[]
+  /** An upstream has changes to come, so a plan can only be a preview. */
+  preview: boolean
+  /** Where to move the state once it is applied. */
+  moveTo?: Pick<Deployment, 'generatedBackend' | 'backendSettings'> & { workspace?: string; location: string }
+}
+
+export interface ProviderBlock {
+  /** `aws`, or `aws.hub` for an alias. */
+  name: string
+  /** Left out unless the module uses it. */
+  optional?: boolean
+  settings: Record<string, Filled>
+  /** Why it can't be written, should the module use it. */
+  problem?: string
+}
+
+/** An existing root module, whose addresses stay as they are. */
+export interface Root {
+  type: 'root'
   folder: string
 }
 
@@ -34,19 +65,28 @@ export interface InPlace {
 export interface Wrapped {
   type: 'wrapped'
   source: ModuleSource
-  backendType?: string
   extras: SourceFile[]
   /** Without it, the work folder is temporary. */
   workFolder?: string
 }
 
-/** `text` is as typed after `--var NAME=`: the variable's type decides whether it is an expression. */
-export type Input = { name: string; place: Place; sensitive?: boolean } & (
+export type Input = {
+  name: string
+  place: Place
+  sensitive?: boolean
+  /** Left out unless the module declares it. */
+  optional?: boolean
+  /** Its expression has parts that an upstream has yet to produce. */
+  unknown?: boolean
+} & (
   | { expression: string }
+  /** As typed after `--var NAME=`: the variable's type decides whether it is an expression. */
   | { text: string }
+  /** Why it has no value, should the module declare it. */
+  | { problem: string }
 )
 
-export type Step = 'fetch' | 'init' | 'validate' | 'plan' | 'apply'
+export type Step = 'fetch' | 'init' | 'validate' | 'plan' | 'apply' | 'move'
 
 export type DeploymentEvent =
   | { type: 'step'; step: Step }
@@ -60,34 +100,64 @@ export interface Context {
   mayApply: boolean
   showSensitive: boolean
   stop: Stop
+  /** The providers that this run has chosen for each configuration, as lock files. */
+  lockFiles: Map<string, string>
   /** Takes masked events only. Never rejects. */
   notify(event: DeploymentEvent): Promise<void>
 }
 
 export type Outputs = Record<string, Output>
 
-export type Planned<Artifact> = {
+/** Outputs for other deployments to use. They are not masked. */
+export type Values = Record<string, Filled>
+
+export interface StateFacts {
+  /** Its lineage and serial. Empty while no state has been written. */
+  stamp: string
+  empty: boolean
+}
+
+export interface Planned<Artifact> {
   review: Review
   /** Equal for two deployments only if they share a state. */
   stateKey: string
-} & (
-  | { status: 'unchanged'; outputs: Outputs }
-  | {
-      status: 'planned'
-      /** Plain data, and all that passes from plan to apply. It holds secrets. */
-      artifact: Artifact
-      /** The inputs that must never be stored, and are given again to apply. */
-      ephemeral: string[]
-    }
-)
+  state: StateFacts
+  /** The outputs as they are now. */
+  current: Values
+  /** The outputs as they will be. */
+  values: Values
+  /** The same, masked. Only if the plan changes nothing. */
+  outputs: Outputs
+  intent: Intent
+  /** Plain data, and all that passes from plan to apply. It holds secrets. A preview has none, so it can't be applied. */
+  artifact?: Artifact
+  /** The inputs that must never be stored, and are given again to apply. */
+  ephemeral: string[]
+  /** The inputs that are declared sensitive. */
+  sensitive: string[]
+  /** Where a remote module was fetched to. */
+  fetched?: string
+}
+
+/** It can't be planned until an upstream is applied. */
+export interface Deferred {
+  deferred: string
+}
+
+export interface Applied {
+  outputs: Outputs
+  values: Values
+  state: StateFacts
+}
 
 /**
  * What a kind of deployment implements. `apply` must work on a new lifecycle in another process,
  * so whatever `plan` leaves in the object is a shortcut, never a need. Errors are already masked.
  */
 export interface Lifecycle<Artifact> {
-  plan(): Promise<Planned<Artifact>>
-  apply(artifact: Artifact): Promise<Outputs>
+  /** `revised` is the same deployment with newer inputs, to plan again. */
+  plan(revised?: Deployment): Promise<Planned<Artifact> | Deferred>
+  apply(artifact: Artifact): Promise<Applied>
   /** Reads the outputs of the last apply, unmasked if `reveal` is set. */
   outputs(reveal: boolean): Promise<Outputs>
   /** Frees the locks and removes what was temporary. */

@@ -3,6 +3,7 @@ import { join, resolve } from 'node:path'
 import { TfleetError } from '../errors.ts'
 import type { ModuleSource } from '../source/address.ts'
 import { configurationFiles } from '../source/module.ts'
+import { noConfiguration } from '../source/outline.ts'
 import { credentialsIn } from '../values/credentials.ts'
 import { writeBareCall } from './generated-root.ts'
 import { check } from './outcome.ts'
@@ -14,12 +15,6 @@ export async function fetchModule(workplace: Workplace, source: ModuleSource): P
   if ((await configurationFiles(folder, workplace.deployment.engine.name)).length === 0)
     throw noConfiguration(folder)
   return folder
-}
-
-export function noConfiguration(folder: string): TfleetError {
-  return new TfleetError('NO_CONFIGURATION', `${folder} has no configuration file (*.tf).`, {
-    hint: 'Check the path. An engine would read such a folder as a wish to destroy everything.',
-  })
 }
 
 async function download(workplace: Workplace, source: ModuleSource & { type: 'remote' }): Promise<string> {

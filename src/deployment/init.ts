@@ -1,13 +1,20 @@
-import { chmod, readFile, stat, writeFile } from 'node:fs/promises'
-import { join, sep } from 'node:path'
+import { chmod, readFile, writeFile } from 'node:fs/promises'
+import { isAbsolute, join, sep } from 'node:path'
+import {
+  type Backend,
+  credentialsOf,
+  DEFAULT_BACKEND,
+  locateState,
+  type StateLocation,
+} from '../engine/backend.ts'
 import { has } from '../engine/engine.ts'
 import { TfleetError } from '../errors.ts'
 import { ifPresent, PRIVATE_FILE } from '../files.ts'
 import type { Attribute } from '../hcl/body.ts'
 import { constantOf } from '../source/module.ts'
 import { parseJson } from '../values/json.ts'
-import { type Backend, credentialsOf, DEFAULT_BACKEND, locateState, type StateLocation } from './backend.ts'
 import { check } from './outcome.ts'
+import { sharingProviders } from './provider-cache.ts'
 import { announce, runQuietly, type Session, writeAssignments } from './session.ts'
 
 export interface Initialised {
@@ -24,9 +31,10 @@ export async function init(session: Session): Promise<Initialised> {
   const { declarations, folder } = session
   const recordFile = recordPath(session)
   const previousRecord = await ifPresent(readFile(recordFile, 'utf8'))
-  const previous = backendIn(previousRecord)
+  // For a fleet, it is the ledger that remembers where a state was.
+  const previous = session.deployment.managed ? undefined : backendIn(previousRecord)
   const workspace = await workspaceOf(session)
-  if (previous && !declarations.backend && declarations.complete) {
+  if (previous && !declarations.backend && !declarations.broken) {
     throw backendRemoved(locateState(previous, workspace, folder.path))
   }
 
@@ -36,10 +44,11 @@ export async function init(session: Session): Promise<Initialised> {
     if (previousRecord) await writeFile(recordFile, previousRecord)
   }
   try {
-    check(session, 'init', await runQuietly(session, { name: 'init', backendFile }))
+    const outcome = await sharingProviders(session, () => runQuietly(session, { name: 'init', backendFile }))
+    check(session, 'init', outcome)
     const backend = await currentBackend(session)
     const location = locateState(backend, workspace, folder.path)
-    if (session.context.mayApply && wouldVanish(session, backend, location)) throw stateNotKept(location)
+    if (session.context.mayApply && wouldVanish(session, backend)) throw stateNotKept(location)
     return { backend, previous, workspace, location, undo }
   } catch (error) {
     await undo()
@@ -48,12 +57,6 @@ export async function init(session: Session): Promise<Initialised> {
     // The engine writes the backend's credentials here, for anyone to read.
     await ifPresent(chmod(recordFile, PRIVATE_FILE.mode))
   }
-}
-
-/** Whether reading outputs can go ahead with the backend that the folder already has. */
-export async function isInitialised(session: Session): Promise<boolean> {
-  if (session.root || session.deployment.backendSettings.length > 0) return false
-  return !session.declarations.backend || (await ifPresent(stat(recordPath(session)))) !== undefined
 }
 
 async function currentBackend(session: Session): Promise<Backend> {
@@ -72,9 +75,10 @@ function backendIn(record: string | undefined): Backend | undefined {
   return type ? { type, config: config ?? {} } : undefined
 }
 
-async function workspaceOf({ root, folder }: Session): Promise<string> {
+export async function workspaceOf({ deployment, folder }: Session): Promise<string> {
+  if (deployment.managed) return deployment.managed.workspace ?? 'default'
   const selected = await ifPresent(readFile(join(folder.dataDir, 'environment'), 'utf8'))
-  return (!root && process.env.TF_WORKSPACE) || selected?.trim() || 'default'
+  return (deployment.usesShell && process.env.TF_WORKSPACE) || selected?.trim() || 'default'
 }
 
 async function writeBackendSettings(session: Session): Promise<string | undefined> {
@@ -87,20 +91,20 @@ async function writeBackendSettings(session: Session): Promise<string | undefine
 
 /** S3 does not lock by default, and two applies then both create everything. A user's own backend is left as it is. */
 function lockingSettings({ deployment }: Session): Attribute[] {
-  const { configuration, engine, backendSettings } = deployment
-  const generated = configuration.type === 'wrapped' && configuration.backendType === 's3'
+  const { generatedBackend, engine, backendSettings } = deployment
   const decided = backendSettings.some(({ name }) => name === 'use_lockfile' || name === 'dynamodb_table')
-  if (!generated || decided || !has(engine, 's3LockFile')) return []
+  if (generatedBackend !== 's3' || decided || !has(engine, 's3LockFile')) return []
   return [{ name: 'use_lockfile', expression: 'true', place: { file: '--backend' } }]
 }
 
-export function wouldVanish({ folder }: Session, backend: Backend, { file }: StateLocation): boolean {
-  return folder.temporary && (backend.type === 'inmem' || file?.startsWith(folder.path + sep) === true)
+/** A relative path starts from the temporary folder, so it is nowhere that the user would look. */
+export function wouldVanish({ folder }: Session, { type, config }: Backend): boolean {
+  return folder.temporary && (type === 'inmem' || (type === 'local' && !isAbsolute(String(config.path))))
 }
 
 function stateNotKept({ file }: StateLocation): TfleetError {
   const relative =
-    file && !file.endsWith(`${sep}terraform.tfstate`) ? ' A relative path is inside that folder.' : ''
+    file && !file.endsWith(`${sep}terraform.tfstate`) ? ' A relative path starts from that folder.' : ''
   return new TfleetError(
     'STATE_NOT_KEPT',
     `The state would vanish with the temporary work folder.${relative}`,

@@ -10,9 +10,9 @@ import { textsOf } from '../values/json.ts'
 import type { Input } from './deployment.ts'
 
 /** Where a file could not be read whole, a variable that was not seen counts as a secret. */
-export function isSecret({ variables, complete }: Declarations, name: string): boolean {
+export function isSecret({ variables, broken }: Declarations, name: string): boolean {
   const variable = variables.get(name)
-  return variable ? variable.sensitive || variable.ephemeral : !complete
+  return variable ? variable.sensitive || variable.ephemeral : broken !== undefined
 }
 
 export function undeclared(inputs: Input[], declared: Iterable<string>): TfleetError {
@@ -44,6 +44,7 @@ export function checkNoneMissing(inputs: Input[], { variables }: Declarations): 
 /** Reads `--var NAME=TEXT` as the engine does: as text for a simple type, else as an expression. */
 export async function toAttribute(input: Input, { variables }: Declarations): Promise<Attribute> {
   const { name, place } = input
+  if ('problem' in input) throw badInput(place, input.problem)
   if ('expression' in input) return { name, place, expression: input.expression }
   if (variables.get(name)?.takesText ?? true) return { name, place, expression: quote(input.text) }
   if ((await readExpression(input.text, place)) === undefined) {
@@ -57,8 +58,8 @@ export async function toAttribute(input: Input, { variables }: Declarations): Pr
 }
 
 /** The values that a folder's engine finds by itself: in `terraform.tfvars`, `*.auto.tfvars` and `TF_VAR_*`. */
-export async function ambientInputs(folder: string): Promise<Input[]> {
-  const inputs: Input[] = Object.entries(process.env)
+export async function ambientInputs(folder: string, usesShell: boolean): Promise<Input[]> {
+  const inputs: Input[] = Object.entries(usesShell ? process.env : {})
     .filter(([name]) => name.startsWith('TF_VAR_'))
     .map(([name, text = '']) => ({ name: name.slice('TF_VAR_'.length), place: { file: name }, text }))
   for (const name of await readdir(folder)) {
@@ -82,4 +83,10 @@ export async function secretsAmong(inputs: Input[], declarations: Declarations):
     secrets.push('text' in input ? [input.text] : [], [...textsOf(await constantOf(attribute))])
   }
   return secrets.flat()
+}
+
+/** The expression of an input that is partly unknown. */
+export function unknownExpression(input: Input): string {
+  const expression = 'expression' in input ? input.expression : 'null'
+  return input.sensitive ? `sensitive(${expression})` : expression
 }

@@ -1,85 +1,140 @@
+import { writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
 import { TfleetError, toFailure } from '../errors.ts'
 import { Secrets } from '../review/secrets.ts'
+import { mapValues } from '../values/json.ts'
 import { applySavedPlan } from './apply.ts'
-import type { Context, Deployment, Lifecycle, Outputs, Planned } from './deployment.ts'
-import { init, isInitialised } from './init.ts'
+import type { Applied, Context, Deferred, Deployment, Lifecycle, Outputs, Planned } from './deployment.ts'
+import { type Initialised, init } from './init.ts'
+import { moveState } from './move.ts'
 import { readOutputs } from './outputs.ts'
 import { type PlanArtifact, savePlan, validate } from './plan.ts'
-import { prepare, restoreLockFile } from './prepare.ts'
-import type { Session } from './session.ts'
+import { configure, gatherFiles, type Purpose } from './prepare.ts'
+import { preview } from './preview.ts'
+import { LOCK_FILE } from './provider-cache.ts'
+import { type Session, Warnings, type Workplace } from './session.ts'
 import { inspectState } from './state.ts'
-import { openWorkFolder, type WorkFolder } from './work-folder.ts'
+import { openWorkFolder, visitWorkFolder, type WorkFolder } from './work-folder.ts'
 
 /** A Terraform or OpenTofu deployment, from its work folder to its outputs. */
 export class TerraformLifecycle implements Lifecycle<PlanArtifact> {
-  readonly #deployment: Deployment
-  readonly #context: Context
-  readonly #secrets: Secrets
+  readonly #parts: Omit<Workplace, 'folder'>
   #folder: WorkFolder | undefined
+  #moduleFolder: string | undefined
   #session: Session | undefined
+  #initialised: Initialised | undefined
+  /** Whether the folder is to stay pointed at this run's backend, which only an apply has the right to do. */
+  #keepBackend = false
 
   constructor(deployment: Deployment, context: Context) {
-    this.#deployment = deployment
-    this.#context = context
-    this.#secrets = new Secrets(context.showSensitive)
+    const secrets = new Secrets(context.showSensitive)
+    this.#parts = { deployment, context, secrets, warnings: new Warnings(), origins: new Map() }
   }
 
-  plan(): Promise<Planned<PlanArtifact>> {
+  plan(revised?: Deployment): Promise<Planned<PlanArtifact> | Deferred> {
     return this.#masked(async () => {
-      const session = await this.#prepare('change')
-      const backend = await init(session)
-      const [state] = await both(inspectState(session, backend), validate(session))
-      return savePlan(session, state)
+      const session = await this.#prepare('change', { deployment: revised ?? this.#parts.deployment })
+      this.#initialised ??= await init(session)
+      const [state] = await both(
+        inspectState(session, this.#initialised),
+        revised ? undefined : validate(session),
+      )
+      const planned = await (session.deployment.managed?.preview
+        ? preview(session, () => savePlan(session, state))
+        : savePlan(session, state))
+      this.#keepBackend = session.context.mayApply && 'review' in planned && !planned.review.hasChanges
+      return planned
     })
   }
 
-  apply(artifact: PlanArtifact): Promise<Outputs> {
+  apply(artifact: PlanArtifact): Promise<Applied> {
     return this.#masked(async () => {
-      this.#secrets.learn(artifact.secrets)
-      let session = this.#session
-      if (!session) {
-        session = await this.#prepare('change')
-        await restoreLockFile(session, artifact.lockFile)
-        await inspectState(session, await init(session))
-      }
-      return applySavedPlan(session, artifact)
+      this.#parts.secrets.learn(artifact.secrets)
+      const session = this.#session ?? (await this.#resume(artifact))
+      this.#keepBackend = true
+      const applied = await applySavedPlan(session, artifact)
+      const moveTo = session.deployment.managed?.moveTo
+      return moveTo
+        ? { ...applied, state: await moveState(session, moveTo, (each) => this.#reopen(each)) }
+        : applied
     })
   }
 
   outputs(reveal: boolean): Promise<Outputs> {
     return this.#masked(async () => {
-      const session = await this.#prepare('read')
-      if (!(await isInitialised(session))) await inspectState(session, await init(session))
-      return readOutputs(session, reveal)
+      const { deployment, context, secrets, warnings } = this.#parts
+      this.#folder = await visitWorkFolder(deployment)
+      const needsInit = !this.#folder
+      const session = await this.#prepare('read', {
+        deployment: { ...deployment, lockTimeout: deployment.lockTimeout ?? '1m' },
+      })
+      if (needsInit) this.#initialised = await init(session)
+      if (this.#initialised) await inspectState(session, this.#initialised)
+      const { outputs, values } = await readOutputs(session)
+      for (const warning of warnings.take())
+        await context.notify({ type: 'warning', diagnostic: secrets.diagnostic(warning) })
+      return reveal ? mapValues(values, ({ value, sensitive = false }) => ({ value, sensitive })) : outputs
     })
   }
 
   async close(): Promise<void> {
-    await this.#folder?.close()
+    try {
+      if (!this.#keepBackend) await this.#initialised?.undo()
+    } finally {
+      await this.#folder?.close()
+    }
   }
 
-  async #prepare(purpose: 'change' | 'read'): Promise<Session> {
-    this.#folder = await openWorkFolder(this.#deployment, this.#context.stop.drain)
-    const parts = { deployment: this.#deployment, context: this.#context, secrets: this.#secrets }
-    this.#session = await prepare({ ...parts, folder: this.#folder }, purpose)
+  /** Taking the folder and bringing the files are done only once. */
+  async #prepare(purpose: Purpose, changes: Partial<Workplace> = {}): Promise<Session> {
+    const parts = { ...this.#parts, ...changes }
+    this.#folder ??= await openWorkFolder(parts.deployment, parts.context.stop.drain)
+    const workplace = { ...parts, folder: this.#folder }
+    this.#moduleFolder ??= await gatherFiles(workplace)
+    this.#session = await configure(workplace, this.#moduleFolder, purpose)
     return this.#session
+  }
+
+  /** Gets ready to apply a plan that another process made, with the very providers that made it. */
+  async #resume({ lockFile }: PlanArtifact): Promise<Session> {
+    const session = await this.#prepare('change')
+    const generated = session.deployment.configuration.type === 'wrapped'
+    if (generated && lockFile) await writeFile(join(session.folder.path, LOCK_FILE), lockFile)
+    this.#initialised = await init(session)
+    await inspectState(session, this.#initialised)
+    return session
+  }
+
+  /** Points the folder at another backend. A move is never left half done, so only an abort stops this. */
+  async #reopen(deployment: Deployment): Promise<Session> {
+    const { context } = this.#parts
+    const { force } = context.stop
+    const session = await this.#prepare('read', {
+      deployment,
+      context: { ...context, stop: { drain: force, interrupt: force, force } },
+    })
+    await init(session)
+    return session
   }
 
   /** Every error leaves through here, when all that can be known about secrets is known. */
   async #masked<T>(work: () => Promise<T>): Promise<T> {
+    const { secrets, warnings } = this.#parts
     try {
       return await work()
     } catch (error) {
       const failure = toFailure(error)
-      const diagnostics = [...(this.#session?.warnings.take() ?? []), ...failure.diagnostics]
-      const masked = this.#secrets.failure({ ...failure, diagnostics })
+      const masked = secrets.failure({
+        ...failure,
+        diagnostics: [...warnings.take(), ...failure.diagnostics],
+      })
       throw new TfleetError(masked.code, masked.message, masked)
     }
   }
 }
 
 /** Like `Promise.all`, but neither is left running when the other fails. */
-async function both<A, B>(a: Promise<A>, b: Promise<B>): Promise<[A, B]> {
+async function both<A>(a: Promise<A>, b: Promise<unknown> | undefined): Promise<[A, unknown]> {
   await Promise.allSettled([a, b])
   return [await a, await b]
 }

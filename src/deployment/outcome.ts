@@ -2,6 +2,7 @@ import { resolve } from 'node:path'
 import type { EngineDiagnostic } from '../engine/messages.ts'
 import type { Outcome } from '../engine/runner.ts'
 import { type Diagnostic, type ErrorCode, TfleetError } from '../errors.ts'
+import { originalOf } from '../source/copy.ts'
 import type { Workplace } from './session.ts'
 
 const FAILED = {
@@ -11,6 +12,7 @@ const FAILED = {
   state: ['STATE_UNREADABLE', 'The state could not be read.'],
   plan: ['PLAN_FAILED', 'The plan failed.'],
   apply: ['APPLY_FAILED', 'The apply failed.'],
+  move: ['APPLY_FAILED', 'The state could not be moved.'],
   outputs: ['OUTPUT_FAILED', 'The outputs could not be read.'],
 } satisfies Record<string, [ErrorCode, string]>
 
@@ -92,7 +94,7 @@ function errorFor(
 }
 
 /** Points a diagnostic at what the user wrote, and quotes only configuration: a variables file holds values. */
-function locate({ folder, origins }: Workplace, engine: EngineDiagnostic): Diagnostic {
+function locate({ folder, origins, deployment }: Workplace, engine: EngineDiagnostic): Diagnostic {
   const { severity, summary, address, range, snippet } = engine
   const values = (snippet?.values ?? []).map(({ traversal, statement }) => `${traversal} ${statement}`)
   const detail = [engine.detail, values.join('\n')].filter(Boolean).join('\n\n') || undefined
@@ -100,7 +102,10 @@ function locate({ folder, origins }: Workplace, engine: EngineDiagnostic): Diagn
 
   const file = resolve(folder.path, range.filename)
   const origin = origins.get(file)
-  const place = origin ? origin.of(range.start.line) : { file, line: range.start.line }
+  const copy = deployment.managed?.copy
+  const place = origin
+    ? origin.of(range.start.line)
+    : { file: (copy && originalOf(copy, file)) ?? file, line: range.start.line }
   const quotable = origin ? origin.quotable : /\.(tf|tofu)(\.json)?$/.test(file)
   return { severity, summary, detail, address, place, source: quotable ? snippet?.code : undefined }
 }

@@ -1,27 +1,68 @@
 import { findDocument } from '../engine/messages.ts'
+import type { PlanJson } from '../engine/plan-json.ts'
 import type { Outcome } from '../engine/runner.ts'
 import { isEmptyState, type OutputJson } from '../engine/state-json.ts'
-import { Secrets } from '../review/secrets.ts'
 import { mapValues } from '../values/json.ts'
-import type { Outputs } from './deployment.ts'
+import { hasMark, type Marks } from '../values/marks.ts'
+import type { Applied } from './deployment.ts'
 import { check } from './outcome.ts'
 import { runEngine, type Session } from './session.ts'
-import { pullState } from './state.ts'
+import { factsOf, pullState } from './state.ts'
 
-export async function readOutputs(session: Session, reveal: boolean): Promise<Outputs> {
-  if (isEmptyState(await pullState(session))) return {}
+type Produced = Omit<Applied, 'state'>
+
+export async function readOutputs(session: Session): Promise<Applied> {
+  const state = await pullState(session)
+  if (isEmptyState(state)) return { outputs: {}, values: {}, state: factsOf(state) }
   const declared = [...session.declarations.outputs].filter(([, { ephemeral }]) => !ephemeral)
   const expected = Object.fromEntries(declared.map(([name, { sensitive }]) => [name, sensitive]))
-  const secrets = reveal ? new Secrets(true) : session.secrets
-  return outputsIn({ ...session, secrets }, await runEngine(session, { name: 'output' }), expected)
+  return {
+    ...outputsIn(session, await runEngine(session, { name: 'output' }), expected),
+    state: factsOf(state),
+  }
 }
 
 /** The engine leaves out null outputs; `expected` names them all, and says which are sensitive. */
-export function outputsIn(session: Session, outcome: Outcome, expected: Record<string, boolean>): Outputs {
+export function outputsIn(session: Session, outcome: Outcome, expected: Record<string, boolean>): Produced {
   check(session, 'outputs', outcome)
-  const nulls = mapValues(expected, (sensitive): OutputJson => ({ value: null, sensitive }))
-  const stored = findDocument<Record<string, OutputJson>>(outcome.stdout)
-  return mapValues({ ...nulls, ...stored }, ({ value, sensitive = false }, name) =>
-    session.secrets.output(value, sensitive || expected[name] === true),
+  const all = {
+    ...mapValues(expected, (): OutputJson => ({ value: null })),
+    ...findDocument<Record<string, OutputJson>>(outcome.stdout),
+  }
+  return produced(
+    session,
+    mapValues(all, ({ value, sensitive }, name) => ({ value, sensitive: sensitive || expected[name] })),
   )
+}
+
+/** The outputs that a plan leaves. Parts of them may be unknown. */
+export function plannedOutputs(session: Session, { output_changes = {}, configuration }: PlanJson): Produced {
+  const declared = configuration?.root_module?.outputs ?? {}
+  const kept = Object.entries(output_changes).filter(([name]) => Object.hasOwn(declared, name))
+  const outputs = mapValues(
+    Object.fromEntries(kept),
+    ({ after = null, after_sensitive, after_unknown }, name) => {
+      return {
+        value: after,
+        unknown: after_unknown,
+        sensitive: hasMark(after_sensitive) || declared[name]?.sensitive,
+      }
+    },
+  )
+  return produced(session, outputs)
+}
+
+/** Outputs in both forms: masked for people, and real for other deployments. */
+export function produced(
+  { secrets }: Session,
+  outputs: Record<string, OutputJson & { unknown?: Marks }>,
+): Produced {
+  return {
+    outputs: mapValues(outputs, ({ value, sensitive = false }) => secrets.output(value, sensitive)),
+    values: mapValues(outputs, ({ value, unknown, sensitive = false }) => ({
+      value,
+      unknown,
+      sensitive: secrets.isSensitive(value, sensitive),
+    })),
+  }
 }

@@ -1,76 +1,104 @@
-import { writeFile } from 'node:fs/promises'
+import { copyFile, rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import { steersEngine } from '../engine/environment.ts'
+import { ifPresent } from '../files.ts'
 import { lastOfEach } from '../hcl/assignments.ts'
-import { type Declarations, readModule } from '../source/module.ts'
+import { updateCopy } from '../source/copy.ts'
+import { type Declarations, declarationsIn, readModule } from '../source/module.ts'
 import type { Input, Wrapped } from './deployment.ts'
 import { fetchModule } from './fetch.ts'
-import { GeneratedRoot, refuseForeignFolder } from './generated-root.ts'
+import { removeGenerated } from './generated-files.ts'
+import { declarationsOfRoot, refuseForeignFolder, writeRoot } from './generated-root.ts'
 import { ambientInputs, checkNoneMissing, secretsAmong, toAttribute, undeclared } from './inputs.ts'
+import { writeOverrides, writeProviders } from './managed-files.ts'
+import { LOCK_FILE } from './provider-cache.ts'
 import { checkLastApply } from './recovery.ts'
-import { type Session, Warnings, type Workplace, writeAssignments } from './session.ts'
+import { type Session, type Workplace, writeAssignments } from './session.ts'
 
-/** Makes a work folder ready for `init`, and learns the secrets among the inputs before any engine sees them. */
-export async function prepare(
-  parts: Pick<Workplace, 'deployment' | 'context' | 'secrets' | 'folder'>,
-  purpose: 'change' | 'read',
-): Promise<Session> {
-  const workplace: Workplace = { ...parts, warnings: new Warnings(), origins: new Map() }
-  const { configuration, engine, inputs } = workplace.deployment
+export type Purpose = 'change' | 'read'
+
+/** Brings the module's files to a work folder, once for a run. Returns the folder that they are in. */
+export async function gatherFiles(workplace: Workplace): Promise<string> {
+  const { deployment, folder } = workplace
+  const { configuration, managed } = deployment
   await checkLastApply(workplace)
+  if (configuration.type === 'wrapped') await refuseForeignFolder(folder.path)
+  if (configuration.type === 'wrapped' || managed) await removeGenerated(folder.path)
+  // One that an earlier run left would hold on to versions that the module no longer allows.
+  if (managed) await rm(join(folder.path, LOCK_FILE), { force: true })
+  if (managed?.copy) await updateCopy(managed.copy)
+  if (configuration.type === 'root') return folder.path
 
-  if (configuration.type === 'wrapped') return prepareWrapped(workplace, configuration, purpose)
-  const declarations = await readModule(configuration.folder, engine.name)
-  await writeInputs(workplace, declarations, [...(await ambientInputs(configuration.folder)), ...inputs])
-  return { ...workplace, declarations }
+  const moduleFolder = await fetchModule(workplace, configuration.source)
+  if (managed?.copy) await ifPresent(copyFile(join(moduleFolder, LOCK_FILE), join(folder.path, LOCK_FILE)))
+  return moduleFolder
 }
 
-async function prepareWrapped(
+/** Writes the inputs and all generated configuration, and learns the secrets among them before any engine sees them. */
+export async function configure(
   workplace: Workplace,
-  wrapped: Wrapped,
-  purpose: 'change' | 'read',
+  moduleFolder: string,
+  purpose: Purpose,
 ): Promise<Session> {
-  const { engine, inputs } = workplace.deployment
-  await refuseForeignFolder(workplace.folder.path)
-  const module = await readModule(await fetchModule(workplace, wrapped.source), engine.name)
-  const root = await GeneratedRoot.create(workplace, wrapped, module)
-  const { declarations } = root
+  const { deployment, folder, secrets } = workplace
+  const { configuration, managed, engine, generatedBackend } = deployment
+  secrets.declare(managed?.secrets ?? [])
+  if (managed) await removeGenerated(folder.path)
 
-  if (declarations.complete) {
-    const unknown = lastOfEach(inputs).filter(({ name }) => !declarations.variables.has(name))
-    if (unknown.length > 0) throw undeclared(unknown, declarations.variables.keys())
-    if (purpose === 'change') checkNoneMissing(inputs, declarations)
+  const module = await readModule(moduleFolder, engine.name)
+  const extras = configuration.type === 'wrapped' ? await declarationsIn(configuration.extras) : undefined
+  const declarations = extras ? declarationsOfRoot(module, extras) : module
+  const ambient = configuration.type === 'root' ? await ambientInputs(folder.path, deployment.usesShell) : []
+  secrets.declare(await secretsAmong([...ambient, ...deployment.inputs], declarations))
+
+  const inputs = lastOfEach(deployment.inputs).filter(
+    ({ name, optional }) => !optional || declarations.variables.has(name),
+  )
+  if (configuration.type === 'wrapped' && extras) {
+    checkInputs(workplace, inputs, declarations, purpose)
+    await writeRoot(workplace, configuration, { module, extras, inputs })
+  } else if (managed) await writeOverrides(workplace, declarations)
+
+  const all = [...inputs, ...(managed ? await writeProviders(workplace, managed, moduleFolder) : [])]
+  const attributes = await Promise.all(
+    all.filter(({ unknown }) => !unknown).map((input) => toAttribute(input, declarations)),
+  )
+  const inputsFile =
+    attributes.length > 0 ? await writeAssignments(workplace, 'inputs.tfvars', attributes) : undefined
+  const backend = generatedBackend
+    ? { type: generatedBackend, settings: [], place: { file: '--backend' } }
+    : declarations.backend
+  return {
+    ...workplace,
+    deployment: { ...deployment, inputs },
+    inputsFile,
+    declarations: { ...declarations, backend },
+    fetched: isRemote(configuration) ? moduleFolder : undefined,
+    alsoSensitive: new Set(),
   }
+}
+
+function isRemote(configuration: Workplace['deployment']['configuration']): configuration is Wrapped {
+  return configuration.type === 'wrapped' && configuration.source.type === 'remote'
+}
+
+function checkInputs(
+  { deployment, warnings }: Workplace,
+  inputs: Input[],
+  declarations: Declarations,
+  purpose: Purpose,
+): void {
+  const { variables, broken } = declarations
+  const unknown = inputs.filter(({ name }) => !variables.has(name))
+  if (!broken && unknown.length > 0) throw undeclared(unknown, variables.keys())
+  if (!broken && purpose === 'change') checkNoneMissing(inputs, declarations)
+
   const ignored = Object.keys(process.env).filter(
     (name) =>
-      steersEngine(name) && (!name.startsWith('TF_VAR_') || declarations.variables.has(name.slice(7))),
+      steersEngine(name) && (!name.startsWith('TF_VAR_') || variables.has(name.slice('TF_VAR_'.length))),
   )
-  if (ignored.length > 0) {
+  if (ignored.length > 0 && !deployment.managed) {
     const detail = 'A module run by its source depends only on what tfleet is given.'
-    workplace.warnings.add({ summary: `Ignored in the environment: ${ignored.join(', ')}`, detail })
+    warnings.add({ summary: `Ignored in the environment: ${ignored.join(', ')}`, detail })
   }
-
-  await writeInputs(workplace, declarations, inputs)
-  await root.write()
-  return { ...workplace, declarations, root }
-}
-
-async function writeInputs(
-  workplace: Workplace,
-  declarations: Declarations,
-  allValues: Input[],
-): Promise<void> {
-  workplace.secrets.declare(await secretsAmong(allValues, declarations))
-  const inputs = lastOfEach(workplace.deployment.inputs)
-  if (inputs.length === 0) return
-  const attributes = await Promise.all(inputs.map((input) => toAttribute(input, declarations)))
-  workplace.inputsFile = await writeAssignments(workplace, 'inputs.tfvars', attributes)
-}
-
-/** A new generated root must install the very providers that made the plan. A user's own lock file is never touched. */
-export async function restoreLockFile(
-  { root, folder }: Session,
-  lockFile: string | undefined,
-): Promise<void> {
-  if (root && lockFile) await writeFile(join(folder.path, '.terraform.lock.hcl'), lockFile)
 }

@@ -19,7 +19,8 @@ export async function checkLastApply(workplace: Workplace): Promise<void> {
   if (unsaved)
     throw stateNotSaved(workplace, unsaved, 'An earlier apply could not save its state to the backend.')
   const since = (await readHistory(workplace.folder.dataDir))?.unfinishedSince
-  if (since)
+  // For a fleet, the ledger says so, wherever the apply ran.
+  if (since && !workplace.deployment.managed)
     workplace.warnings.add({
       summary: `The apply that started here at ${since} was killed`,
       detail: UNTRACKED,

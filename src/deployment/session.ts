@@ -10,7 +10,7 @@ import type { Attribute } from '../hcl/body.ts'
 import type { Secrets } from '../review/secrets.ts'
 import type { Declarations } from '../source/module.ts'
 import type { Context, Deployment, Step } from './deployment.ts'
-import type { GeneratedRoot } from './generated-root.ts'
+import { cacheEnvironment } from './provider-cache.ts'
 import type { WorkFolder } from './work-folder.ts'
 
 /** Where the user wrote what is on a line of a file that tfleet wrote. */
@@ -32,7 +32,10 @@ export interface Workplace {
 export interface Session extends Workplace {
   /** Of the root module or, for a generated root, of what it calls and its extra files. */
   declarations: Declarations
-  root?: GeneratedRoot
+  /** Where a remote module was fetched to. */
+  fetched?: string
+  /** Outputs that a plan has found to be sensitive, though they are not declared so. */
+  alsoSensitive: Set<string>
 }
 
 /** Warnings are held until a phase ends, since they too can quote a secret that is not known yet. */
@@ -67,7 +70,7 @@ export function runEngine(workplace: Workplace, command: Command, onMessage?: On
   const options = {
     engine: deployment.engine,
     cwd: folder.path,
-    environment: environmentOf(process.env, deployment.configuration.type === 'inPlace'),
+    environment: environmentIn(workplace, command),
     lockFd: folder.lockFd,
     lockTimeout: deployment.lockTimeout,
     inputsFile,
@@ -75,6 +78,17 @@ export function runEngine(workplace: Workplace, command: Command, onMessage?: On
     onStart: (commandLine: string) => log(workplace, 'detail', `$ ${commandLine}`),
   }
   return runCommand(options, command, onMessage)
+}
+
+function environmentIn(workplace: Workplace, command: Command): NodeJS.ProcessEnv {
+  const { usesShell, managed } = workplace.deployment
+  return {
+    ...environmentOf(process.env, usesShell),
+    ...cacheEnvironment(workplace),
+    ...managed?.environment,
+    // `init` refuses a workspace that does not exist yet. The other commands create it.
+    ...(managed && { TF_WORKSPACE: command.name === 'init' ? undefined : managed.workspace }),
+  }
 }
 
 /** Runs a command whose stream is only of interest to `--verbose`. */

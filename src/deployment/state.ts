@@ -1,4 +1,5 @@
 import { stat } from 'node:fs/promises'
+import { changedSettings, locateState } from '../engine/backend.ts'
 import { engineOfProviders, PRODUCT } from '../engine/engine.ts'
 import { findDocument } from '../engine/messages.ts'
 import { isEmptyState, type StateJson } from '../engine/state-json.ts'
@@ -7,13 +8,14 @@ import { ifPresent } from '../files.ts'
 import { secretsOfState } from '../review/find-secrets.ts'
 import type { ReviewedState } from '../review/review.ts'
 import type { Marks } from '../values/marks.ts'
-import { changedSettings, locateState } from './backend.ts'
+import type { StateFacts } from './deployment.ts'
 import { type Initialised, wouldVanish } from './init.ts'
 import { check } from './outcome.ts'
 import { runEngine, type Session } from './session.ts'
 
 export interface InspectedState extends ReviewedState {
   key: string
+  content: StateJson
   /** The path of a local state that does not exist yet. */
   newFile?: string
 }
@@ -25,6 +27,10 @@ export async function pullState(session: Session, alsoMarked?: Record<string, Ma
   const state = findDocument<StateJson>(outcome.stdout) ?? {}
   session.secrets.learn(secretsOfState(state, alsoMarked))
   return state
+}
+
+export function factsOf(state: StateJson): StateFacts {
+  return { stamp: state.lineage ? `${state.lineage}:${state.serial}` : '', empty: isEmptyState(state) }
 }
 
 /** Makes sure that `init` has led to the state that the user means. If not, the folder is left as it was. */
@@ -41,14 +47,13 @@ export async function inspectState(session: Session, initialised: Initialised): 
         'Two applies at once would both create everything. Set use_lockfile = true in the backend.'
       session.warnings.add({ summary: 'This S3 backend does not lock its state', detail })
     }
-    const description = wouldVanish(session, backend, location)
-      ? 'none (temporary folder)'
-      : location.description
+    const description = wouldVanish(session, backend) ? 'none (temporary folder)' : location.description
     return {
       location: description,
       workspace,
       empty,
       key: location.key,
+      content: state,
       newFile: existing ? undefined : location.file,
     }
   } catch (error) {

@@ -1,14 +1,16 @@
 import { createHash, randomUUID } from 'node:crypto'
-import { mkdir, readdir, realpath, rename, rm, stat } from 'node:fs/promises'
+import { mkdir, mkdtemp, readdir, realpath, rename, rm, stat } from 'node:fs/promises'
+import { tmpdir } from 'node:os'
 import { join, resolve } from 'node:path'
+import { namesPlace } from '../engine/backend.ts'
+import { TfleetError } from '../errors.ts'
 import { ifPresent, PRIVATE_FOLDER } from '../files.ts'
 import { makeHomePath } from '../home.ts'
-import { declarationsIn } from '../source/module.ts'
+import { tryFileLock, waitForLock } from '../lock.ts'
+import { declarationsIn, readModule } from '../source/module.ts'
 import { withoutCredentials } from '../values/credentials.ts'
 import { parseDuration } from '../values/duration.ts'
-import { namesPlace } from './backend.ts'
 import type { Deployment, Wrapped } from './deployment.ts'
-import { acquireLock } from './lock.ts'
 
 /** Where the engine runs. It belongs to one run at a time, from plan to the end of apply. */
 export interface WorkFolder {
@@ -18,25 +20,31 @@ export interface WorkFolder {
   /** Private, for inputs and plans. Empty at the start and removed at the end. */
   scratch: string
   temporary: boolean
-  lockFd: number
+  lockFd?: number
   close(): Promise<void>
 }
 
-export function dataDirOf(folder: string): string {
-  return resolve(folder, process.env.TF_DATA_DIR || '.terraform')
+export function dataDirOf(folder: string, usesShell: boolean): string {
+  return resolve(folder, (usesShell && process.env.TF_DATA_DIR) || '.terraform')
 }
 
+const remove = (folder: string) => rm(folder, { recursive: true, force: true })
+
 export async function openWorkFolder(deployment: Deployment, signal: AbortSignal): Promise<WorkFolder> {
-  const { configuration, lockTimeout = '0' } = deployment
+  const { configuration, lockTimeout = '0', usesShell } = deployment
   const temporary = configuration.type === 'wrapped' && !configuration.workFolder
   const path =
-    configuration.type === 'inPlace' ? configuration.folder : await makeFolder(configuration, deployment)
-  const dataDir = configuration.type === 'inPlace' ? dataDirOf(path) : join(path, '.terraform')
+    configuration.type === 'root' ? configuration.folder : await makeFolder(configuration, deployment)
+  const dataDir = dataDirOf(path, usesShell)
   const scratch = join(dataDir, 'tfleet-run')
 
   const timeout = parseDuration(lockTimeout, { file: '--lock-timeout' })
-  const lock = await acquireLock(join(dataDir, 'tfleet.lock'), timeout, signal)
-  const remove = (folder: string) => rm(folder, { recursive: true, force: true })
+  const lockFile = join(dataDir, 'tfleet.lock')
+  const lock = await waitForLock(() => tryFileLock(lockFile), {
+    signal,
+    timeoutMs: () => timeout,
+    refuse: busy,
+  })
   const close = async () => {
     try {
       await remove(scratch)
@@ -60,6 +68,28 @@ export async function openWorkFolder(deployment: Deployment, signal: AbortSignal
   return { path, dataDir, scratch, temporary, lockFd: lock.fd, close }
 }
 
+/** A folder whose outputs can be read as it is, with no `init`, and so with no lock. */
+export async function visitWorkFolder(deployment: Deployment): Promise<WorkFolder | undefined> {
+  const { configuration, managed, backendSettings, usesShell } = deployment
+  if (configuration.type !== 'root' || managed || backendSettings.length > 0) return undefined
+  const path = configuration.folder
+  const dataDir = dataDirOf(path, usesShell)
+  const recorded = await ifPresent(stat(join(dataDir, 'terraform.tfstate')))
+  if (!recorded && (await readModule(path, deployment.engine.name)).backend) return undefined
+  const scratch = await mkdtemp(join(tmpdir(), 'tfleet-'))
+  return { path, dataDir, scratch, temporary: false, close: () => remove(scratch) }
+}
+
+function busy(holder: string): TfleetError {
+  return new TfleetError(
+    'FOLDER_BUSY',
+    `Another tfleet run is still running here and holds the lock (${holder}).`,
+    {
+      hint: 'An apply goes on to its end even if its command was killed. Try again when it is done, or wait with --lock-timeout 10m.',
+    },
+  )
+}
+
 async function makeFolder(configuration: Wrapped, deployment: Deployment): Promise<string> {
   const path =
     configuration.workFolder ??
@@ -73,11 +103,11 @@ async function makeFolder(configuration: Wrapped, deployment: Deployment): Promi
  * it meet at one lock, and the next run finds a state that the last one could not save.
  */
 async function temporaryName(
-  { backendType, extras }: Wrapped,
-  { backendSettings }: Deployment,
+  { extras }: Wrapped,
+  { generatedBackend, backendSettings }: Deployment,
 ): Promise<string> {
   const written = (await declarationsIn(extras)).backend
-  const type = backendType ?? written?.type
+  const type = generatedBackend ?? written?.type
   if (!type) return randomUUID()
   const settings = [...(written?.settings ?? []), ...backendSettings]
     .filter(({ name }) => namesPlace(name))

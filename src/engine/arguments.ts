@@ -6,10 +6,11 @@ export type Command =
   | { name: 'get' }
   | { name: 'init'; backendFile?: string }
   | { name: 'validate' }
-  | { name: 'plan'; planFile: string; destroy: boolean; extra: string[] }
+  | { name: 'plan'; planFile: string; destroy: boolean; extra: string[]; lock: boolean }
   | { name: 'show'; planFile: string }
   | { name: 'apply'; planFile: string; ephemeral: boolean }
   | { name: 'state pull' }
+  | { name: 'state push'; stateFile: string }
   | { name: 'output' }
 
 export interface CommonArguments {
@@ -22,7 +23,7 @@ export function argumentsFor(engine: Engine, command: Command, common: CommonArg
   const locking = ['-input=false', ...(common.lockTimeout ? [`-lock-timeout=${common.lockTimeout}`] : [])]
   switch (command.name) {
     case 'get':
-      return ['get', '-no-color']
+      return ['get', '-no-color', ...inputs]
     case 'init': {
       const backend = command.backendFile ? [`-backend-config=${command.backendFile}`] : []
       const format = has(engine, 'initAsJson') ? '-json' : '-no-color'
@@ -31,7 +32,7 @@ export function argumentsFor(engine: Engine, command: Command, common: CommonArg
     case 'validate':
       return ['validate', '-json', ...inputs]
     case 'plan': {
-      const mode = command.destroy ? ['-destroy'] : []
+      const mode = [...(command.destroy ? ['-destroy'] : []), ...(command.lock ? [] : ['-lock=false'])]
       const out = `-out=${command.planFile}`
       return ['plan', '-json', '-detailed-exitcode', ...locking, ...mode, out, ...inputs, ...command.extra]
     }
@@ -41,6 +42,8 @@ export function argumentsFor(engine: Engine, command: Command, common: CommonArg
       return ['apply', '-json', ...locking, ...inputs, command.planFile]
     case 'state pull':
       return ['state', 'pull', '-no-color', ...inputs]
+    case 'state push':
+      return ['state', 'push', '-no-color', '-force', ...inputs, command.stateFile]
     case 'output':
       return ['output', '-json', '-no-color', ...inputs]
   }
@@ -50,6 +53,7 @@ function needsInputs(engine: Engine, command: Command): boolean {
   switch (command.name) {
     case 'plan':
       return true
+    case 'get':
     case 'init':
       return has(engine, 'variablesAtInit')
     case 'apply':

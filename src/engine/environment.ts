@@ -10,13 +10,13 @@ export function steersEngine(name: string): boolean {
 
 /**
  * A folder run in place behaves as it does under the bare engine, so it inherits the shell's
- * steering. A generated root depends only on what tfleet was given.
+ * steering. A generated root, and every deployment of a fleet, depends only on what tfleet was given.
  */
-export function environmentOf(caller: NodeJS.ProcessEnv, inPlace: boolean): NodeJS.ProcessEnv {
+export function environmentOf(caller: NodeJS.ProcessEnv, usesShell: boolean): NodeJS.ProcessEnv {
   const kept = Object.entries(caller).filter(([name]) => {
     // A debug log holds secrets in forms that no mask knows. It goes only to a file that the user names.
     if (name.startsWith('TF_LOG')) return Boolean(caller.TF_LOG_PATH)
-    return inPlace || !steersEngine(name)
+    return usesShell || !steersEngine(name)
   })
   return { ...Object.fromEntries(kept), TF_IN_AUTOMATION: '1' }
 }

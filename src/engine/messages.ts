@@ -6,7 +6,7 @@ export interface EngineDiagnostic {
   summary: string
   detail?: string
   address?: string
-  range?: { filename: string; start: { line: number } }
+  range?: { filename: string; start: { line: number; byte: number } }
   snippet?: { code: string; values?: { traversal: string; statement: string }[] }
 }
 
@@ -24,7 +24,8 @@ export type Message =
   | { type: 'diagnostic'; diagnostic: EngineDiagnostic }
   /** A resource's change has started, is taking a while, or has ended. */
   | { type: 'progress'; text: string; address?: string }
-  | { type: 'provisioner'; text: string }
+  /** `suppressed` is the engine's word that this provisioner has a secret in its configuration. */
+  | { type: 'provisioner'; text: string; address?: string; suppressed: boolean }
   /** The state itself, printed as a last resort when the engine could write it nowhere. */
   | { type: 'stateDump'; state: string }
   | { type: 'detail'; text: string }
@@ -45,7 +46,10 @@ export function readMessage(line: string): Message {
     return { type: 'stateDump', state: stringifyJson(parseJson<StreamLine>(line).state, 2) }
   if (diagnostic) return { type: 'diagnostic', diagnostic }
   if (parsed['@level'] === 'error') return { type: 'stray', text }
-  if (type === 'provision_progress') return { type: 'provisioner', text }
+  if (type === 'provision_progress') {
+    const suppressed = text.includes('(output suppressed due to ')
+    return { type: 'provisioner', text, address: hook?.resource?.addr, suppressed }
+  }
   // An id can be a secret that was made a moment ago, which the mask does not know yet.
   const withoutId = hook?.id_key ? text.replace(` [${hook.id_key}=${hook.id_value}]`, '') : text
   if (/^(apply|provision|action)_/.test(type)) {

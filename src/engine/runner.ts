@@ -1,6 +1,6 @@
 import { argumentsFor, type Command, type CommonArguments } from './arguments.ts'
 import type { Engine } from './engine.ts'
-import { environmentFor, usesPluginCache } from './environment.ts'
+import { environmentFor } from './environment.ts'
 import { type EngineDiagnostic, isStateDump, type Message, readMessage } from './messages.ts'
 import { type Exit, runProcess } from './process.ts'
 import type { Stop } from './stop.ts'
@@ -18,15 +18,12 @@ export interface RunnerOptions extends CommonArguments {
   engine: Engine
   cwd: string
   environment: NodeJS.ProcessEnv
-  lockFd: number
+  lockFd?: number
   stop: Stop
   onStart(commandLine: string): unknown
 }
 
 export type OnMessage = (message: Exclude<Message, { type: 'diagnostic' }>) => unknown
-
-/** The plugin cache is not safe for concurrent `init`, so those that use it take turns. */
-let lastCachedInit: Promise<unknown> = Promise.resolve()
 
 /** Runs one command. With `onMessage` its output is read as a stream; without, it is returned whole. */
 export async function runCommand(
@@ -34,14 +31,6 @@ export async function runCommand(
   command: Command,
   onMessage?: OnMessage,
 ): Promise<Outcome> {
-  const run = () => runNow(options, command, onMessage)
-  if (command.name !== 'init' || !(await usesPluginCache(options.environment))) return run()
-  const turn = lastCachedInit.then(run, run)
-  lastCachedInit = turn
-  return turn
-}
-
-async function runNow(options: RunnerOptions, command: Command, onMessage?: OnMessage): Promise<Outcome> {
   const { engine, cwd, environment, lockFd, stop } = options
   const args = argumentsFor(engine, command, options)
   await options.onStart([engine.name, ...args].join(' '))

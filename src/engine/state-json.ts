@@ -4,6 +4,8 @@ import type { ModuleValuesJson } from './plan-json.ts'
 
 /** The parts of a state file that tfleet reads. `show -json` has the same, but starts every provider. */
 export interface StateJson {
+  lineage?: string
+  serial?: number
   outputs?: Record<string, OutputJson>
   resources?: {
     module?: string

@@ -43,7 +43,7 @@ export function formatAssignments(attributes: Attribute[]): AssignmentsFile {
     text: entries.map((entry) => entry.text).join(''),
     originOf(line) {
       const entry = entries.findLast(({ firstLine }) => firstLine <= line)
-      if (entry?.place.line === undefined) return entry?.place
+      if (entry?.place.line === undefined || entry.place.column) return entry?.place
       return { file: entry.place.file, line: entry.place.line + line - entry.firstLine }
     },
   }

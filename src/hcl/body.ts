@@ -1,6 +1,6 @@
 import type { Node } from 'web-tree-sitter'
 import type { Place } from '../errors.ts'
-import { isObject, type Json, parseJson } from '../values/json.ts'
+import { isObject, type Json, parseJson, stringifyJson } from '../values/json.ts'
 import { unquote } from './expression.ts'
 import { childrenOf, errorLine, type TextOf, withSyntaxTree } from './parser.ts'
 import { toHcl, tooDeep } from './write.ts'
@@ -16,6 +16,8 @@ export interface Block {
   type: string
   labels: string[]
   body: Body
+  /** Its source. */
+  text: string
   place: Place
 }
 
@@ -28,8 +30,8 @@ export interface Body {
  * The blocks to read, with the number of labels that each has. JSON can't tell a block from an
  * attribute without this. Blocks that it does not name are returned with an empty body.
  */
-export interface Outline {
-  [type: string]: { labels: number; inside?: Outline }
+export interface BlockTypes {
+  [type: string]: { labels: number; inside?: BlockTypes }
 }
 
 export interface ParsedFile {
@@ -39,15 +41,15 @@ export interface ParsedFile {
 }
 
 /** Parses a file in native syntax or, if its name ends in `.json`, in JSON syntax. */
-export async function parseFile(file: string, text: string, outline: Outline = {}): Promise<ParsedFile> {
-  if (file.endsWith('.json')) return parseJsonFile(file, text, outline)
+export async function parseFile(file: string, text: string, types: BlockTypes = {}): Promise<ParsedFile> {
+  if (file.endsWith('.json')) return parseJsonFile(file, text, types)
   return withSyntaxTree(`${text}\n`, (root, textOf) => {
     const line = errorLine(root)
-    return { body: nativeBody(root, outline, file, textOf), broken: line ? { file, line } : undefined }
+    return { body: nativeBody(root, types, file, textOf), broken: line ? { file, line } : undefined }
   })
 }
 
-function nativeBody(parent: Node, outline: Outline, file: string, textOf: TextOf): Body {
+function nativeBody(parent: Node, types: BlockTypes, file: string, textOf: TextOf): Body {
   const body: Body = { attributes: [], blocks: [] }
   for (const node of childrenOf(childrenOf(parent, 'body')[0])) {
     const [first, ...rest] = childrenOf(node)
@@ -60,16 +62,16 @@ function nativeBody(parent: Node, outline: Outline, file: string, textOf: TextOf
       const labels = rest
         .filter((label) => label.type === 'string_lit' || label.type === 'identifier')
         .map((label) => (label.type === 'string_lit' ? unquote(textOf(label)) : textOf(label)))
-      const inner = Object.hasOwn(outline, name)
-        ? nativeBody(node, outline[name]?.inside ?? {}, file, textOf)
+      const inner = Object.hasOwn(types, name)
+        ? nativeBody(node, types[name]?.inside ?? {}, file, textOf)
         : { attributes: [], blocks: [] }
-      body.blocks.push({ type: name, labels, body: inner, place })
+      body.blocks.push({ type: name, labels, body: inner, text: textOf(node), place })
     }
   }
   return body
 }
 
-function parseJsonFile(file: string, text: string, outline: Outline): ParsedFile {
+function parseJsonFile(file: string, text: string, types: BlockTypes): ParsedFile {
   const empty = { attributes: [], blocks: [] }
   let document: Json
   try {
@@ -81,21 +83,27 @@ function parseJsonFile(file: string, text: string, outline: Outline): ParsedFile
     return { body: empty, broken: { file, line: text.slice(0, position).split('\n').length } }
   }
   return isObject(document)
-    ? { body: jsonBody(document, outline, { file }) }
+    ? { body: jsonBody(document, types, { file }) }
     : { body: empty, broken: { file } }
 }
 
-function jsonBody(value: Json, outline: Outline, place: Place): Body {
+function jsonBody(value: Json, types: BlockTypes, place: Place): Body {
   const body: Body = { attributes: [], blocks: [] }
   const addBlocks = (type: string, labels: string[], content: Json) => {
-    const { labels: wanted = 0, inside = {} } = outline[type] ?? {}
+    const { labels: wanted = 0, inside = {} } = types[type] ?? {}
     if (Array.isArray(content)) for (const item of content) addBlocks(type, labels, item)
     else if (labels.length === wanted)
-      body.blocks.push({ type, labels, body: jsonBody(content, inside, place), place })
+      body.blocks.push({
+        type,
+        labels,
+        body: jsonBody(content, inside, place),
+        text: stringifyJson(content),
+        place,
+      })
     else for (const [label, item] of entriesOf(content)) addBlocks(type, [...labels, label], item)
   }
   for (const [name, content] of entriesOf(value)) {
-    if (Object.hasOwn(outline, name)) addBlocks(name, [], content)
+    if (Object.hasOwn(types, name)) addBlocks(name, [], content)
     else body.attributes.push({ name, expression: toHcl(content, place), place })
   }
   return body
@@ -104,8 +112,4 @@ function jsonBody(value: Json, outline: Outline, place: Place): Body {
 /** In JSON syntax, a property named `//` is a comment. */
 function entriesOf(value: Json): [string, Json][] {
   return isObject(value) ? Object.entries(value).filter(([key]) => key !== '//') : []
-}
-
-export function blocksOf(body: Body, type: string): Block[] {
-  return body.blocks.filter((block) => block.type === type)
 }

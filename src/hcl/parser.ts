@@ -24,7 +24,7 @@ export type TextOf = (node: Node) => string
 /** Parses HCL and lends its syntax tree to `read`. The tree is freed afterwards. */
 export async function withSyntaxTree<T>(text: string, read: (root: Node, textOf: TextOf) => T): Promise<T> {
   loading ??= loadParser()
-  const tree = (await loading).parse(withoutExponents(text))
+  const tree = (await loading).parse(simplified(text))
   if (!tree) throw new Error('The HCL parser has no grammar.')
   try {
     return read(tree.rootNode, (node) => text.slice(node.startIndex, node.endIndex))
@@ -33,9 +33,16 @@ export async function withSyntaxTree<T>(text: string, read: (root: Node, textOf:
   }
 }
 
-/** The grammar misreads `1e3`, so the parser sees digits in its place, at the same offsets. */
-function withoutExponents(text: string): string {
-  return text.replace(/(?<=\d)[eE][+-]?(?=\d)/g, (exponent) => '0'.repeat(exponent.length))
+/** The grammar misreads a few valid forms. It sees others in their place, at the same offsets. */
+function simplified(text: string): string {
+  return (
+    text
+      // An exponent, as in `1e3`.
+      .replace(/(?<=\d)[eE][+-]?(?=\d)/g, (exponent) => '0'.repeat(exponent.length))
+      // A key such as `(var.name)` or `-1` at the start of a line, which it joins to the value before.
+      .replace(/^([ \t]*)\(([^\n=]*)\)(?=[ \t]*[=:](?![=>]))/gm, '$1 $2 ')
+      .replace(/^([ \t]*)-(?=[\d.]+[ \t]*[=:](?!=))/gm, (_, indent) => `${indent}0`)
+  )
 }
 
 export function childrenOf(node: Node | undefined, type?: string): Node[] {

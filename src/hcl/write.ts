@@ -1,5 +1,7 @@
 import { LosslessNumber } from 'lossless-json'
 import { badInput, type Place } from '../errors.ts'
+import { childOf, isObject, type Json } from '../values/json.ts'
+import { hasMark, type Marks, marksAt } from '../values/marks.ts'
 
 export const MAX_NESTING = 100
 
@@ -30,4 +32,23 @@ export function quote(text: string): string {
     (character) => ESCAPES[character] ?? `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
   )
   return `"${escaped}"`
+}
+
+/** `timestamp()` is unknown while planning, and so this is an unknown value of any type. */
+const UNKNOWN = 'jsondecode(timestamp())'
+
+/** As `toHcl`, with a real unknown at each marked position. */
+export function toHclWithUnknowns(value: Json | undefined, unknown: Marks, place: Place): string {
+  if (unknown === true) return UNKNOWN
+  if (!hasMark(unknown)) return toHcl(value ?? null, place)
+  const inner = (key: string | number) => toHclWithUnknowns(childOf(value, key), marksAt(unknown, key), place)
+  if (Array.isArray(unknown))
+    return `[${(Array.isArray(value) ? value : unknown).map((_, index) => inner(index)).join(', ')}]`
+  const keys = new Set([value, unknown].flatMap((each) => (isObject(each) ? Object.keys(each) : [])))
+  return `{${[...keys].map((key) => `${quote(key)} = ${inner(key)}`).join(', ')}}`
+}
+
+/** For a configuration in JSON syntax, where every string is a template. */
+export function asJsonTemplate(text: string): string {
+  return /[$%]\{/.test(text) ? `\${${quote(text)}}` : text
 }

@@ -1,10 +1,10 @@
 import type { ChangeJson, PlanJson, ResourceChangeJson } from '../engine/plan-json.ts'
 import { TfleetError } from '../errors.ts'
-import { mapValues } from '../values/json.ts'
-import { hasMark, marksFrom } from '../values/marks.ts'
+import { isObject, type Json, stringifyJson } from '../values/json.ts'
+import { marksFrom } from '../values/marks.ts'
 import { diffAttributes, diffValues, type Side } from './diff.ts'
 import type { Action, Change, Entry, Review } from './review.ts'
-import type { Output, Secrets } from './secrets.ts'
+import type { Secrets } from './secrets.ts'
 
 const ACTIONS: Record<string, Action> = {
   create: 'create',
@@ -46,12 +46,18 @@ export function changesOf(
   }
 }
 
-/** The outputs of a plan that changes nothing. */
-export function unchangedOutputs(plan: PlanJson, secrets: Secrets): Record<string, Output> {
-  const declared = plan.configuration?.root_module?.outputs ?? {}
-  return mapValues(plan.output_changes ?? {}, ({ after = null, after_sensitive }, name) =>
-    secrets.output(after, hasMark(after_sensitive) || declared[name]?.sensitive === true),
-  )
+/** Less what providers report on every refresh: a null that has become an empty list or map. */
+export function driftOf(plan: PlanJson, secrets: Secrets): Change[] {
+  const isReal = ({ change: { before, after } }: ResourceChangeJson) =>
+    stringifyJson(withoutEmpty(before)) !== stringifyJson(withoutEmpty(after))
+  return (plan.resource_drift ?? [])
+    .filter(isReal)
+    .flatMap((resource) => resourceChange(resource, secrets) ?? [])
+}
+
+function withoutEmpty(attributes: Json | undefined): unknown {
+  if (!isObject(attributes)) return attributes
+  return Object.entries(attributes).filter(([, value]) => !/^(null|""|\[\]|\{\})$/.test(stringifyJson(value)))
 }
 
 function resourceChange(resource: ResourceChangeJson, secrets: Secrets): Change | undefined {

@@ -12,6 +12,10 @@ export interface Review {
   outputChanges: Entry[]
   /** The provider actions that the apply will invoke. */
   invocations: string[]
+  /** What has changed outside the engine. Filled only when that was asked for, or is all that the plan does. */
+  drift: Change[]
+  /** Why it was planned, and what else a reader should know. */
+  notes: string[]
   warnings: Diagnostic[]
 }
 

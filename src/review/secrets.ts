@@ -1,8 +1,11 @@
 import type { ChangeJson } from '../engine/plan-json.ts'
 import type { Diagnostic, Failure } from '../errors.ts'
-import type { Json } from '../values/json.ts'
+import { type Json, stringifyJson } from '../values/json.ts'
 import { MASKED, Mask } from '../values/mask.ts'
 import { type Findings, markedInChange } from './find-secrets.ts'
+
+/** A sensitive object has parts such as "prod" or 1, which must not blot out part of every name and address range. */
+const MIN_LENGTH_IN_DATA = 6
 
 export interface Output {
   /** Masked if it is sensitive. */
@@ -22,7 +25,7 @@ export interface Output {
 export class Secrets {
   readonly reveal: boolean
   readonly #prose = new Mask()
-  readonly #data = new Mask()
+  readonly #data = new Mask([], MIN_LENGTH_IN_DATA)
 
   constructor(reveal: boolean) {
     this.reveal = reveal
@@ -52,7 +55,7 @@ export class Secrets {
   /** Masks the values of one resource, in which its own marked values are secrets too. */
   maskFor(change?: ChangeJson): (text: string) => string {
     if (this.reveal) return (text) => text
-    const own = new Mask(change && markedInChange(change))
+    const own = new Mask(change && markedInChange(change), MIN_LENGTH_IN_DATA)
     return (text) => {
       const masked = this.#data.text(text)
       if (own.find(text).length === 0) return masked
@@ -66,9 +69,15 @@ export class Secrets {
     return address.replace(/(?<=\[)"(?:[^"\\]|\\.)*"(?=\])/g, this.maskFor())
   }
 
-  output(value: Json, sensitive: boolean): Output {
+  /** An output that repeats a secret is sensitive, whatever it was declared to be. */
+  isSensitive(value: Json, declared: boolean): boolean {
+    return declared || stringifyJson(this.#data.value(value)) !== stringifyJson(value)
+  }
+
+  output(value: Json, declared: boolean): Output {
+    const sensitive = this.isSensitive(value, declared)
     if (this.reveal) return { value, sensitive }
-    return { value: sensitive ? MASKED : this.#data.value(value), sensitive }
+    return { value: declared ? MASKED : this.#data.value(value), sensitive }
   }
 
   diagnostic(diagnostic: Diagnostic): Diagnostic {

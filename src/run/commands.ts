@@ -1,12 +1,19 @@
 import type { Deployment, Outputs } from '../deployment/deployment.ts'
 import { lifecycleOf } from '../deployment/kinds.ts'
+import { checkPlanArguments } from '../engine/arguments.ts'
 import { badInput } from '../errors.ts'
+import { parseDuration } from '../values/duration.ts'
 import { describe } from './describe.ts'
+import { type Graph, independent } from './graph.ts'
 import { Host } from './host.ts'
 import type { ApplyOptions, OutputsOptions, PlanOptions, RunResult } from './options.ts'
-import type { Request } from './request.ts'
+import type { FleetRequest, Request } from './request.ts'
 import { Run } from './run.ts'
 import { loadRun, type SavedRunRequest, saveRun } from './saved-run.ts'
+import type { Surroundings } from './task.ts'
+
+/** Loaded only for a fleet, which keeps the other commands quick to start. */
+export const fleetCommands = () => import('./fleet/commands.ts')
 
 /**
  * Plans, and changes nothing.
@@ -15,29 +22,25 @@ import { loadRun, type SavedRunRequest, saveRun } from './saved-run.ts'
  * wrong with a deployment is in the result.
  */
 export async function plan(request: Request, options: PlanOptions = {}): Promise<RunResult> {
-  const host = new Host(options)
-  const run = new Run(await deploymentsOf(request, options.destroy ? 'destroy' : 'apply', host), host, false)
-  return finish(run, host, async () => {
+  if (options.saveTo && 'fleet' in request)
+    throw badInput({ file: 'saveTo' }, "a fleet's plans can't be saved.")
+  const around = await open(request, options.destroy ? 'destroy' : 'apply', new Host(options), false)
+  return running(around, async (run) => {
     await run.plan()
     await run.review()
-    if (options.saveTo && run.result().outcome === 'succeeded') await saveRun(options.saveTo, run.pending)
+    if (options.saveTo && run.result().outcome === 'succeeded') await saveRun(options.saveTo, run.saved)
   })
 }
 
-/** Plans, asks `approve` once, and applies exactly those plans. A saved run is not planned again. */
+/** Plans, asks `approve`, and applies exactly those plans. A saved run is not planned again. */
 export async function apply(
   request: Request | SavedRunRequest,
   options: ApplyOptions = {},
 ): Promise<RunResult> {
   if (!('savedRun' in request)) return planAndApply(request, 'apply', options)
-  const host = new Host(options)
   const plans = await loadRun(request)
-  const run = new Run(
-    plans.map(({ deployment }) => deployment),
-    host,
-    true,
-  )
-  return finish(run, host, async () => {
+  const graph = independent(plans.map(({ deployment }) => deployment))
+  return running({ graph, host: new Host(options), mayApply: true }, async (run) => {
     run.adopt(plans)
     await run.review()
     await run.applyIfApproved(options.approve)
@@ -49,16 +52,42 @@ export function destroy(request: Request, options: ApplyOptions = {}): Promise<R
   return planAndApply(request, 'destroy', options)
 }
 
-/** The outputs of one folder or module, from its state. */
-export async function outputs(request: Request, options: OutputsOptions = {}): Promise<Outputs> {
+/** The outputs of one deployment, from its state. */
+export async function outputs(
+  request: Request | { workdir: string; engine?: string },
+  options: OutputsOptions = {},
+): Promise<Outputs> {
   const host = new Host(options)
-  const [deployment, ...others] = await deploymentsOf(request, 'apply', host)
-  if (!deployment || others.length > 0)
-    throw badInput({ file: 'folders' }, 'outputs are read from one folder at a time.')
+  const deployment =
+    'fleet' in request
+      ? await (await fleetCommands()).deploymentToRead(request)
+      : await onlyDeployment(request)
   const lifecycle = lifecycleOf(deployment, host.contextFor(deployment.id, false))
   const found = await lifecycle.outputs(options.reveal === true).finally(() => lifecycle.close())
   host.rethrow()
   return found
+}
+
+async function onlyDeployment(
+  request: Exclude<Parameters<typeof outputs>[0], FleetRequest>,
+): Promise<Deployment> {
+  // A work folder that was kept is a root module like any other, and needs no source or inputs to be read.
+  const workdir = 'workdir' in request ? request.workdir : undefined
+  const described = workdir
+    ? { folders: [workdir], engine: request.engine }
+    : (request as Exclude<Request, FleetRequest>)
+  const [deployment, ...others] = (await describe(described, 'apply')).deployments
+  if (!deployment || others.length > 0)
+    throw badInput({ file: 'folders' }, 'outputs are read from one folder at a time.')
+  const { configuration, generatedBackend } = deployment
+  if (configuration.type === 'wrapped' && !generatedBackend && configuration.extras.length === 0) {
+    throw badInput(
+      { file: '--source' },
+      'there is no state to read.',
+      'Give the --workdir or the --backend that it was applied with.',
+    )
+  }
+  return workdir ? { ...deployment, usesShell: false } : deployment
 }
 
 async function planAndApply(
@@ -66,23 +95,36 @@ async function planAndApply(
   goal: Deployment['goal'],
   options: ApplyOptions,
 ): Promise<RunResult> {
-  const host = new Host(options)
-  const run = new Run(await deploymentsOf(request, goal, host), host, true)
-  return finish(run, host, async () => {
+  return running(await open(request, goal, new Host(options), true), async (run) => {
     await run.plan()
     await run.review()
     await run.applyIfApproved(options.approve)
   })
 }
 
-async function deploymentsOf(request: Request, goal: Deployment['goal'], host: Host): Promise<Deployment[]> {
-  const { deployments, warnings } = await describe(request, goal)
-  for (const diagnostic of warnings) await host.emit({ type: 'warning', diagnostic })
-  return deployments
+async function open(
+  request: Request,
+  goal: Deployment['goal'],
+  host: Host,
+  mayApply: boolean,
+): Promise<Surroundings> {
+  checkPlanArguments(request.planArguments ?? [])
+  parseDuration(request.lockTimeout ?? '0', { file: '--lock-timeout' })
+  let graph: Graph
+  if ('fleet' in request) graph = await (await fleetCommands()).openFleet(request, goal, host, mayApply)
+  else {
+    const { deployments, warnings } = await describe(request, goal)
+    await host.warn(warnings)
+    graph = independent(deployments)
+  }
+  return { graph, host, mayApply }
 }
 
-async function finish(run: Run, host: Host, steps: () => Promise<void>): Promise<RunResult> {
-  await steps().finally(() => run.close())
-  host.rethrow()
+async function running(around: Surroundings, steps: (run: Run) => Promise<void>): Promise<RunResult> {
+  const run = new Run(around)
+  await steps(run)
+    .finally(() => run.close())
+    .finally(() => around.graph.close?.())
+  around.host.rethrow()
   return run.result()
 }

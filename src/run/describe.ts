@@ -1,11 +1,9 @@
 import { realpath, stat } from 'node:fs/promises'
-import { join, normalize, resolve } from 'node:path'
+import { normalize, resolve } from 'node:path'
 import type { Deployment, Wrapped } from '../deployment/deployment.ts'
-import { noConfiguration } from '../deployment/fetch.ts'
 import { engineOfFolder } from '../deployment/history.ts'
 import { undeclared } from '../deployment/inputs.ts'
 import { dataDirOf } from '../deployment/work-folder.ts'
-import { checkPlanArguments } from '../engine/arguments.ts'
 import { EngineFinder } from '../engine/locate.ts'
 import { badInput, type Diagnostic } from '../errors.ts'
 import { ifPresent, readUserFile } from '../files.ts'
@@ -13,8 +11,8 @@ import { isIdentifier, lastOfEach } from '../hcl/assignments.ts'
 import { warmUpParser } from '../hcl/parser.ts'
 import { moduleName, resolveSource } from '../source/address.ts'
 import { configurationFiles, declarationsIn, readModule } from '../source/module.ts'
-import { parseDuration } from '../values/duration.ts'
-import type { FoldersRequest, Request, SourceRequest } from './request.ts'
+import { noConfiguration } from '../source/outline.ts'
+import type { FoldersRequest, SourceRequest } from './request.ts'
 import { type GivenInput, readBackendSettings, readSettings } from './settings.ts'
 
 export interface Description {
@@ -22,13 +20,14 @@ export interface Description {
   warnings: Diagnostic[]
 }
 
-type Shared = Omit<Deployment, 'id' | 'engine' | 'configuration' | 'inputs'>
+type Shared = Omit<Deployment, 'id' | 'engine' | 'configuration' | 'inputs' | 'usesShell'>
 
 /** Checks a request, and turns it into a graph of deployments. It changes nothing. */
-export async function describe(request: Request, goal: Deployment['goal']): Promise<Description> {
+export async function describe(
+  request: FoldersRequest | SourceRequest,
+  goal: Deployment['goal'],
+): Promise<Description> {
   const { lockTimeout, planArguments = [] } = request
-  checkPlanArguments(planArguments)
-  if (lockTimeout !== undefined) parseDuration(lockTimeout, { file: '--lock-timeout' })
 
   warmUpParser()
   const engine = request.engine || process.env.TFLEET_ENGINE || undefined
@@ -37,7 +36,7 @@ export async function describe(request: Request, goal: Deployment['goal']): Prom
   const engineNamed = engine !== undefined
   const shared: Shared = {
     kind: 'terraform',
-    needs: [],
+    showDrift: request.drift,
     goal,
     engineNamed,
     backendSettings,
@@ -57,12 +56,13 @@ async function describeSource(
   const source = await resolveSource(request.source, request.moduleVersion)
   const workFolder = request.workdir === undefined ? undefined : resolve(request.workdir)
   const extras = await Promise.all((request.extra ?? []).map(readExtra))
-  const configuration: Wrapped = { type: 'wrapped', source, backendType: request.backend, extras, workFolder }
-  await checkBackend(configuration, shared)
+  const configuration: Wrapped = { type: 'wrapped', source, extras, workFolder }
+  await checkBackend(request.backend, configuration, shared)
 
-  const usedBefore = workFolder ? await engineOfFolder(workFolder, join(workFolder, '.terraform')) : undefined
+  const usedBefore = workFolder ? await engineOfFolder(workFolder, dataDirOf(workFolder, false)) : undefined
   const engine = await new EngineFinder().find(request.engine, usedBefore)
-  return { deployments: [{ ...shared, id: moduleName(source), engine, configuration, inputs }], warnings: [] }
+  const own = { id: moduleName(source), engine, configuration, inputs, generatedBackend: request.backend }
+  return { deployments: [{ ...shared, ...own, usesShell: false }], warnings: [] }
 }
 
 async function readExtra(path: string) {
@@ -72,7 +72,11 @@ async function readExtra(path: string) {
   return { file, text: await readUserFile(file) }
 }
 
-async function checkBackend({ backendType, extras }: Wrapped, { backendSettings }: Shared): Promise<void> {
+async function checkBackend(
+  backendType: string | undefined,
+  { extras }: Wrapped,
+  { backendSettings }: Shared,
+): Promise<void> {
   const written = (await declarationsIn(extras)).backend
   if (backendType === undefined) {
     if (written || backendSettings.length === 0) return
@@ -96,7 +100,7 @@ async function describeFolders(
   const finder = new EngineFinder()
   const roots = []
   for (const [folder, id] of await findFolders(request.folders)) {
-    const engine = await finder.find(request.engine, await engineOfFolder(folder, dataDirOf(folder)))
+    const engine = await finder.find(request.engine, await engineOfFolder(folder, dataDirOf(folder, true)))
     if ((await configurationFiles(folder, engine.name)).length === 0) throw noConfiguration(id)
     const declarations = inputs.length > 0 ? await readModule(folder, engine.name) : await declarationsIn([])
     roots.push({ id, folder, engine, declarations })
@@ -107,7 +111,7 @@ async function describeFolders(
   const declared = new Set(variables.map(([name]) => name))
   const stray = lastOfEach(inputs).filter(({ name }) => !declared.has(name))
   const refused = stray.filter(({ fromFile }) => !fromFile)
-  if (refused.length > 0 && roots.every(({ declarations }) => declarations.complete))
+  if (refused.length > 0 && roots.every(({ declarations }) => !declarations.broken))
     throw undeclared(refused, declared)
   const warnings = stray.map(({ name, place }): Diagnostic => {
     return { severity: 'warning', summary: `Value for undeclared variable "${name}"`, place }
@@ -116,9 +120,9 @@ async function describeFolders(
   // What is a secret to one folder is a secret in all.
   const secret = new Set(variables.filter(([, { sensitive }]) => sensitive).map(([name]) => name))
   const deployments = roots.map(({ id, folder, engine, declarations }): Deployment => {
-    const used = inputs.filter(({ name }) => declarations.variables.has(name) || !declarations.complete)
+    const used = inputs.filter(({ name }) => declarations.variables.has(name) || declarations.broken)
     const marked = used.map((input) => ({ ...input, sensitive: secret.has(input.name) }))
-    return { ...shared, id, engine, configuration: { type: 'inPlace', folder }, inputs: marked }
+    return { ...shared, id, engine, usesShell: true, configuration: { type: 'root', folder }, inputs: marked }
   })
   return { deployments, warnings }
 }
@@ -134,7 +138,7 @@ async function findFolders(paths: string[]): Promise<Map<string, string>> {
     const folder = await realpath(path)
     if (!folders.has(folder)) folders.set(folder, normalize(path).replace(/(?<=.)\/$/, ''))
   }
-  if (new Set([...folders.keys()].map(dataDirOf)).size < folders.size) {
+  if (new Set([...folders.keys()].map((folder) => dataDirOf(folder, true))).size < folders.size) {
     const hint = 'Make it a relative path, or run one folder at a time.'
     throw badInput(
       { file: 'TF_DATA_DIR' },

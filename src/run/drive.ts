@@ -1,19 +1,20 @@
-import type { Deployment } from '../deployment/deployment.ts'
+import type { Dependent } from '../fleet/order.ts'
 import { advance, begin, type Decision, isFinished, type ScheduleEvent } from '../fleet/scheduler.ts'
 
 interface Driver {
   jobs: number
   stop: AbortSignal
   /** Says whether the dependents may go ahead. Must not reject. */
-  work(deployment: Deployment): Promise<boolean>
+  work(id: string): Promise<boolean>
 }
 
-/** The local loop around the scheduler. Returns the deployments that it skipped. */
-export function drive(deployments: Deployment[], { jobs, stop, work }: Driver): Promise<Deployment[]> {
-  if (stop.aborted) return Promise.resolve(deployments)
-  const nodes = new Map(deployments.map(({ id }, node) => [id, node]))
-  const graph = deployments.map(({ needs }) => needs.flatMap((id) => nodes.get(id) ?? []))
-  const skipped: Deployment[] = []
+/** The local loop around the scheduler. A need that is not among `nodes` counts as met. Returns what it skipped. */
+export function drive(nodes: Dependent[], { jobs, stop, work }: Driver): Promise<string[]> {
+  const ids = nodes.map(({ id }) => id)
+  if (stop.aborted) return Promise.resolve(ids)
+  const numbers = new Map(ids.map((id, node) => [id, node]))
+  const graph = nodes.map(({ needs }) => needs.flatMap((id) => numbers.get(id) ?? []))
+  const skipped: string[] = []
 
   return new Promise((resolve, reject) => {
     let current = begin(graph, jobs)
@@ -23,13 +24,9 @@ export function drive(deployments: Deployment[], { jobs, stop, work }: Driver): 
       carryOut(current)
     }
     const carryOut = ({ schedule, start, skip }: Decision) => {
-      for (const node of skip) skipped.push(deployments[node] as Deployment)
-      for (const node of start) {
-        work(deployments[node] as Deployment).then(
-          (succeeded) => dispatch({ type: 'ended', node, succeeded }),
-          reject,
-        )
-      }
+      for (const node of skip) skipped.push(ids[node] as string)
+      for (const node of start)
+        work(ids[node] as string).then((succeeded) => dispatch({ type: 'ended', node, succeeded }), reject)
       if (!isFinished(schedule)) return
       stop.removeEventListener('abort', onStop)
       resolve(skipped)

@@ -2,7 +2,7 @@ import { setMaxListeners } from 'node:events'
 import { availableParallelism, totalmem } from 'node:os'
 import type { Context } from '../deployment/deployment.ts'
 import type { Stop } from '../engine/stop.ts'
-import { badInput } from '../errors.ts'
+import { badInput, type Diagnostic } from '../errors.ts'
 import type { RunEvent, RunOptions } from './options.ts'
 
 /** An engine with a large provider takes about this much. */
@@ -13,7 +13,8 @@ export class Host {
   readonly jobs: number
   readonly stop: Stop
   readonly #options: RunOptions
-  readonly #listenerFailed = new AbortController()
+  readonly #broken = new AbortController()
+  readonly #lockFiles = new Map<string, string>()
   #lastEvent: Promise<void> = Promise.resolve()
 
   constructor(options: RunOptions) {
@@ -23,7 +24,7 @@ export class Host {
     this.jobs = jobs
     this.#options = options
     this.stop = {
-      drain: anyOf(this.#listenerFailed.signal, drainSignal, signal, forceSignal),
+      drain: anyOf(this.#broken.signal, drainSignal, signal, forceSignal),
       interrupt: anyOf(signal, forceSignal),
       force: anyOf(forceSignal),
     }
@@ -35,20 +36,35 @@ export class Host {
       try {
         await this.#options.onEvent?.(event)
       } catch (error) {
-        this.#listenerFailed.abort(error)
+        this.fail(error)
       }
     })
     return this.#lastEvent
   }
 
-  /** Called when the run has ended, to pass on what the listener threw. */
+  async warn(warnings: Diagnostic[]): Promise<void> {
+    for (const diagnostic of warnings) await this.emit({ type: 'warning', diagnostic })
+  }
+
+  /** Drains the run, which then rejects with this error. */
+  fail(error: unknown): void {
+    this.#broken.abort(error)
+  }
+
+  /** Called when the run has ended. */
   rethrow(): void {
-    this.#listenerFailed.signal.throwIfAborted()
+    this.#broken.signal.throwIfAborted()
   }
 
   contextFor(id: string, mayApply: boolean): Context {
     const showSensitive = this.#options.showSensitive === true
-    return { mayApply, showSensitive, stop: this.stop, notify: (event) => this.emit({ ...event, id }) }
+    return {
+      mayApply,
+      showSensitive,
+      stop: this.stop,
+      lockFiles: this.#lockFiles,
+      notify: (event) => this.emit({ ...event, id }),
+    }
   }
 }
 

@@ -8,6 +8,10 @@ export type Status =
   | 'applied'
   /** It was planned, and there is nothing to do. */
   | 'unchanged'
+  /** The ledger says that nothing has changed, so it was not planned. */
+  | 'unchecked'
+  /** It can't be planned until an upstream is applied. */
+  | 'deferred'
   /** An upstream failed, or the run stopped. */
   | 'skipped'
   | 'failed'
@@ -19,9 +23,9 @@ export type RunEvent =
   /** A warning about the request as a whole. */
   | { type: 'warning'; id?: undefined; diagnostic: Diagnostic }
   /** A deployment's plan or apply has ended. */
-  | { type: 'status'; id: string; status: Status; error?: Failure }
-  /** Every plan has ended. `unplanned` are the deployments that have no review. */
-  | { type: 'review'; reviews: Review[]; unplanned: string[] }
+  | { type: 'status'; id: string; status: Status; reason?: string; error?: Failure }
+  /** What `approve` is about to be asked about. `unplanned` failed or were skipped. */
+  | { type: 'review'; reviews: Review[]; deferred: { id: string; reason: string }[]; unplanned: string[] }
 
 export interface RunOptions {
   /** If it returns a promise, the next event waits for it; the engines do not. If it throws, the run drains and then rejects. */
@@ -45,7 +49,10 @@ export interface PlanOptions extends RunOptions {
 }
 
 export interface ApplyOptions extends RunOptions {
-  /** Asked once, with every plan that has changes. Only `true` approves; with no callback, nothing is applied. */
+  /**
+   * Asked once, with every plan that has changes, and again for a later plan that goes beyond those.
+   * Only `true` approves; with no callback, nothing is applied.
+   */
   approve?(reviews: Review[]): boolean | Promise<boolean>
 }
 
@@ -59,7 +66,9 @@ export interface DeploymentResult {
   status: Status
   /** Present if the plan succeeded. */
   review?: Review
-  /** Empty unless the status is `applied` or `unchanged`. */
+  /** Why it is deferred. */
+  reason?: string
+  /** Empty unless the status is `applied`, `unchanged` or `unchecked`. */
   outputs: Outputs
   error?: Failure
 }

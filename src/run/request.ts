@@ -19,6 +19,8 @@ interface CommonRequest {
   lockTimeout?: string
   /** Passed to the engine's `plan`, such as `-target=…`. */
   planArguments?: string[]
+  /** Shows what has changed outside the engine. In a fleet, also plans what the ledger says is unchanged. */
+  drift?: boolean
 }
 
 /** Existing root modules, each run in place with its own backend. */
@@ -38,5 +40,17 @@ export interface SourceRequest extends CommonRequest {
   workdir?: string
 }
 
+/** The deployments of a `fleet.yaml`. */
+export interface FleetRequest extends CommonRequest {
+  fleet: string
+  /** Selectors: a glob on ids, or `LABEL=VALUE`. */
+  only?: string[]
+  except?: string[]
+  /** Allows deployments that have left the fleet to be destroyed. */
+  prune?: boolean
+  /** Globs on the addresses of protected resources that may be deleted or replaced. */
+  allowDestroy?: string[]
+}
+
 /** What to run. Relative paths start from the current folder. */
-export type Request = FoldersRequest | SourceRequest
+export type Request = FoldersRequest | SourceRequest | FleetRequest

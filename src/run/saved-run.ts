@@ -1,9 +1,10 @@
 import { readFile } from 'node:fs/promises'
 import { resolve } from 'node:path'
+import type { Deployment } from '../deployment/deployment.ts'
 import { badInput, messageOf } from '../errors.ts'
 import { PRIVATE_FILE } from '../files.ts'
+import type { Review } from '../review/review.ts'
 import type { Settings } from './request.ts'
-import type { PendingPlan } from './run.ts'
 import { readSettings } from './settings.ts'
 
 const FORMAT = 'tfleet saved run'
@@ -14,6 +15,14 @@ export interface SavedRunRequest {
   savedRun: string
   /** The ephemeral inputs, which are never saved. */
   inputs?: Settings
+}
+
+/** A plan with changes, as plain data. */
+export interface PendingPlan {
+  deployment: Deployment
+  review: Review
+  artifact: unknown
+  ephemeral: string[]
 }
 
 interface SavedRun {

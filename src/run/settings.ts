@@ -8,7 +8,7 @@ import { readExpression } from '../hcl/expression.ts'
 import { quote, toHcl } from '../hcl/write.ts'
 import type { Setting, Settings } from './request.ts'
 
-export type GivenInput = Input & { fromFile?: boolean }
+export type GivenInput = Exclude<Input, { problem: string }> & { fromFile?: boolean }
 
 /** Flattens settings into named values, in order. `flag` is how errors name those that are in no file. */
 export async function readSettings(settings: Settings = [], flag: string): Promise<GivenInput[]> {

@@ -14,8 +14,8 @@ export async function resolveSource(address: string, version: string | undefined
   if (/[$%]\{/.test(address)) throw badInput(place, "the address can't hold ${ or %{.")
 
   const isFolder = (await ifPresent(stat(address)))?.isDirectory()
-  const looksLocal = /^(\.\.?(\/|$)|\/)/.test(address)
-  if (!looksLocal && (version !== undefined || !isFolder)) return { type: 'remote', address, version }
+  if (!isLocalAddress(address) && (version !== undefined || !isFolder))
+    return { type: 'remote', address, version }
   if (!isFolder) throw badInput(place, `there is no folder ${address}.`)
   if (version !== undefined)
     throw badInput({ file: '--module-version' }, 'only a registry module has versions.')
@@ -36,4 +36,14 @@ export function moduleName(source: ModuleSource): string {
   const inRegistry =
     /^(?!github\.com|bitbucket\.org)(?:[\w-]+[.:][\w.:-]+\/)?[\w-]+\/([\w-]+)\/[a-z\d]+$/.exec(path)
   return inRegistry?.[1] ?? basename(path.replace(/^.*@/s, '')).replace(/\.(git|zip|tar\.gz|tgz)$/, '')
+}
+
+export function isLocalAddress(address: string): boolean {
+  return /^(\.\.?(\/|$)|\/)/.test(address)
+}
+
+/** An exact version, a commit, a tag that is a version, or an archive with a checksum. */
+export function isPinned(address: string, version: string | undefined): boolean {
+  if (version !== undefined) return /^\s*=?\s*v?\d+\.\d+\.\d+[\w.+-]*\s*$/.test(version)
+  return /[?&](ref=([\da-f]{40}|v?\d+\.\d+\.\d+[\w.+-]*)|checksum=[^&]+)(&|$)/.test(address)
 }

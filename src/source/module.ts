@@ -3,7 +3,7 @@ import { join } from 'node:path'
 import type { EngineName } from '../engine/engine.ts'
 import type { Place } from '../errors.ts'
 import { ifPresent, readUserFile } from '../files.ts'
-import { type Attribute, type Block, type Body, blocksOf, type Outline, parseFile } from '../hcl/body.ts'
+import { type Attribute, type Block, type BlockTypes, parseFile } from '../hcl/body.ts'
 import { readExpression } from '../hcl/expression.ts'
 import { childOf, type Json, textsOf } from '../values/json.ts'
 
@@ -28,9 +28,11 @@ export interface Declarations {
   variables: Map<string, Variable>
   outputs: Map<string, { sensitive: boolean; ephemeral: boolean }>
   requiredProviders: Map<string, ProviderRequirement>
-  backend?: { type: string; settings: Attribute[] }
-  /** False if a file has a syntax error, so that some declarations may be missing. The engine will report it. */
-  complete: boolean
+  backend?: { type: string; settings: Attribute[]; place: Place }
+  files: string[]
+  blocks: Block[]
+  /** Where a file could not be parsed, so that some declarations may be missing. */
+  broken?: Place
 }
 
 export interface SourceFile {
@@ -38,9 +40,15 @@ export interface SourceFile {
   text: string
 }
 
-const OUTLINE: Outline = {
+const BLOCK_TYPES: BlockTypes = {
   variable: { labels: 1 },
   output: { labels: 1 },
+  locals: { labels: 0 },
+  provider: { labels: 1 },
+  module: { labels: 1 },
+  resource: { labels: 2 },
+  data: { labels: 2 },
+  ephemeral: { labels: 2 },
   terraform: {
     labels: 0,
     inside: { backend: { labels: 1 }, cloud: { labels: 0 }, required_providers: { labels: 0 } },
@@ -56,11 +64,10 @@ export async function configurationFiles(folder: string, engine: EngineName): Pr
     const shadowed = engine === 'tofu' && names.has(name.replace(/\.tf(\.json)?$/, '.tofu$1'))
     return /\.tf(\.json)?$/.test(name) && !shadowed
   }
-  const isOverride = (name: string) => Number(/(^|_)override\.[a-z.]+$/.test(name))
   return [...names]
     .filter((name) => !name.startsWith('.') && isLoaded(name))
     .sort()
-    .sort((a, b) => isOverride(a) - isOverride(b))
+    .sort((a, b) => Number(isOverrideFile(a)) - Number(isOverrideFile(b)))
     .map((name) => join(folder, name))
 }
 
@@ -72,20 +79,43 @@ export async function readModule(folder: string, engine: EngineName): Promise<De
 }
 
 export async function declarationsIn(files: SourceFile[]): Promise<Declarations> {
-  const parsed = await Promise.all(files.map(({ file, text }) => parseFile(file, text, OUTLINE)))
-  const root: Body = { attributes: [], blocks: parsed.flatMap(({ body }) => body.blocks) }
-  const settings: Body = {
-    attributes: [],
-    blocks: blocksOf(root, 'terraform').flatMap(({ body }) => body.blocks),
-  }
-  const backend = [...blocksOf(settings, 'backend'), ...blocksOf(settings, 'cloud')].at(-1)
+  const parsed = await Promise.all(files.map(({ file, text }) => parseFile(file, text, BLOCK_TYPES)))
+  const blocks = parsed.flatMap(({ body }) => body.blocks)
+  const backend = backendIn(blocks)
   return {
-    variables: await readNamed(blocksOf(root, 'variable'), readVariable),
-    outputs: await readNamed(blocksOf(root, 'output'), readFlags),
-    requiredProviders: await readRequiredProviders(blocksOf(settings, 'required_providers')),
-    backend: backend && { type: backend.labels[0] ?? backend.type, settings: backend.body.attributes },
-    complete: parsed.every(({ broken }) => !broken),
+    files: files.map(({ file }) => file),
+    blocks,
+    variables: await readNamed(blocksOf(blocks, 'variable'), readVariable),
+    outputs: await readNamed(blocksOf(blocks, 'output'), readFlags),
+    requiredProviders: await readRequiredProviders(blocksOf(settingsIn(blocks), 'required_providers')),
+    backend: backend && {
+      type: backend.labels[0] ?? backend.type,
+      settings: backend.body.attributes,
+      place: backend.place,
+    },
+    broken: parsed.find(({ broken }) => broken)?.broken,
   }
+}
+
+export function isOverrideFile(file: string): boolean {
+  return /(^|[_/])override\.(tf|tofu)(\.json)?$/.test(file)
+}
+
+/** The last one, since an override replaces a backend whole. */
+export function backendIn(blocks: Block[]): Block | undefined {
+  return settingsIn(blocks).findLast(({ type }) => type === 'backend' || type === 'cloud')
+}
+
+function settingsIn(blocks: Block[]): Block[] {
+  return blocksOf(blocks, 'terraform').flatMap(({ body }) => body.blocks)
+}
+
+function blocksOf(blocks: Block[], type: string): Block[] {
+  return blocks.filter((block) => block.type === type)
+}
+
+export function attributeOf({ body }: Block, name: string): Attribute | undefined {
+  return body.attributes.find((attribute) => attribute.name === name)
 }
 
 type Attributes = Map<string, Attribute>

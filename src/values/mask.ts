@@ -19,7 +19,11 @@ export class Mask {
   readonly #lengths = new Map<number, Set<number>>()
   readonly #shortLengths = new Set<number>()
 
-  constructor(secrets: Iterable<string> = []) {
+  readonly #embeddedFrom: number
+
+  /** A secret that is shorter than `embeddedFrom` is found only where it is the whole text. */
+  constructor(secrets: Iterable<string> = [], embeddedFrom = 0) {
+    this.#embeddedFrom = embeddedFrom
     this.add(secrets)
   }
 
@@ -77,7 +81,8 @@ export class Mask {
     if (this.#spellings.size === 0) return matches
     const check = (start: number, end: number) => {
       const secrets = end <= text.length && this.#spellings.get(text.slice(start, end))
-      if (secrets) matches.push({ start, end, secrets })
+      if (secrets && end - start >= Math.min(this.#embeddedFrom, text.length))
+        matches.push({ start, end, secrets })
     }
     for (let start = 0; start < text.length; start++) {
       const lengths = this.#lengths.get(prefixKey(text, start))

@@ -10,11 +10,13 @@ export function drawJson({ outcome, deployments, error }: RunResult): string {
   )
 }
 
-function deploymentJson({ id, status, review, outputs, error }: DeploymentResult) {
+function deploymentJson({ id, status, reason, review, outputs, error }: DeploymentResult) {
   return {
     id,
     status,
+    reason: status === 'deferred' ? reason : undefined,
     state: review?.state,
+    drift: (review?.drift ?? []).map(({ address, action }) => ({ address, action })),
     changes: (review?.changes ?? []).map(({ address, action, movedFrom }) => ({
       address,
       action,

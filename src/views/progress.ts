@@ -10,20 +10,24 @@ const STEPS: Record<Step, string> = {
   validate: 'Validating',
   plan: 'Planning',
   apply: 'Applying',
+  move: 'Moving the state',
 }
 
-const STATUSES: Record<Status, string> = {
-  planned: 'Planned',
-  applied: 'Applied',
-  unchanged: 'No changes, not applying',
-  skipped: 'Skipped',
-  failed: 'Failed',
-  interrupted: 'Interrupted',
+/** A fleet may have thousands that are unchecked, so those are only counted. */
+const STATUSES: Record<Status, string[]> = {
+  unchecked: [],
+  deferred: ['Deferred'],
+  planned: ['Planned'],
+  applied: ['Applied'],
+  unchanged: ['No changes, not applying'],
+  skipped: ['Skipped'],
+  failed: ['Failed'],
+  interrupted: ['Interrupted'],
 }
 
 /** Plain lines that each name their deployment, so that those of many can interleave. */
 export function drawEvent(event: RunEvent, paint: Paint): string[] {
-  if (event.type === 'review') return drawReviews(event.reviews, event.unplanned, paint)
+  if (event.type === 'review') return drawReviews(event, paint)
   const prefix = event.id === undefined ? '' : `${paint('cyan', `[${asText(event.id)}]`)} `
   return linesOf(event, paint).map((line) => prefix + line)
 }
@@ -39,7 +43,7 @@ function linesOf(event: Exclude<RunEvent, { type: 'review' }>, paint: Paint): st
     case 'warning':
       return drawDiagnostic(event.diagnostic, paint)
     case 'status':
-      return event.error ? drawFailure(event.error, paint) : [STATUSES[event.status]]
+      return event.error ? drawFailure(event.error, paint) : STATUSES[event.status]
   }
 }
 

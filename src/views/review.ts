@@ -1,4 +1,5 @@
 import type { Action, Change, Review } from '../review/review.ts'
+import type { RunEvent } from '../run/options.ts'
 import { drawDiagnostic, showPath } from './diagnostics.ts'
 import { drawEntries } from './diff.ts'
 import { asText, type Colour, count, type Paint } from './style.ts'
@@ -15,29 +16,57 @@ const ACTIONS: Record<Action, { sign: string; colour: Colour; phrase: string }> 
 }
 
 /** Every plan of a batch, and their sum. */
-export function drawReviews(reviews: Review[], unplanned: string[], paint: Paint): string[] {
-  const lines = reviews.flatMap((review) => ['', ...drawReview(review, paint)])
+export function drawReviews(
+  { reviews, deferred, unplanned }: RunEvent & { type: 'review' },
+  paint: Paint,
+): string[] {
+  const lines = [
+    ...reviews.flatMap((review) => ['', ...drawReview(review, paint)]),
+    ...deferred.flatMap(({ id, reason }) => [
+      '',
+      drawHeading(id, paint),
+      `${paint('yellow', paint('bold', 'Deferred:'))} ${asText(reason)}.`,
+      'It is planned once its upstreams are applied, and needs an approval of its own.',
+    ]),
+  ]
   const changing = reviews.filter(({ hasChanges }) => hasChanges)
-  if (changing.length > 0 && reviews.length + unplanned.length > 1) {
-    const scope = `${changing.length} of ${count(reviews.length + unplanned.length, 'deployment')}`
-    lines.push('', `${paint('bold', `In all, for ${scope}:`)} ${tally(changing)}`)
+  const all = reviews.length + deferred.length + unplanned.length
+  if (changing.length > 0 && all > 1) {
+    lines.push(
+      '',
+      `${paint('bold', `In all, for ${count(changing.length, 'deployment')}:`)} ${tally(changing)}`,
+    )
+    if (deferred.length > 0)
+      lines.push(
+        paint('yellow', `Deferred, and not counted: ${asText(deferred.map(({ id }) => id).join(', '))}`),
+      )
     if (unplanned.length > 0)
       lines.push(paint('red', `Not planned, and left out: ${asText(unplanned.join(', '))}`))
   }
-  return lines
+  return lines.length > 0 ? [...lines, ''] : []
+}
+
+function drawHeading(id: string, paint: Paint): string {
+  return paint('bold', paint('cyan', `── ${asText(id)}`))
 }
 
 function drawReview(review: Review, paint: Paint): string[] {
-  const { id, engine, state, changes, outputChanges, invocations, warnings } = review
+  const { id, engine, state, changes, outputChanges, invocations, drift, notes, warnings } = review
   const workspace = state.workspace === 'default' ? '' : `, workspace ${state.workspace}`
   const empty = state.empty
     ? ` ${paint('yellow', paint('bold', '(empty: nothing is recorded there yet)'))}`
     : ''
   const heading = [
-    `${paint('bold', paint('cyan', `── ${asText(id)}`))} ${paint('dim', `(${engine})`)}`,
+    `${drawHeading(id, paint)} ${paint('dim', `(${engine})`)}`,
     `State: ${asText(showPath(state.location) + workspace)}${empty}`,
+    ...notes.map((note) => `${asText(note)}.`),
   ]
   const sections = [
+    drift.length > 0 ? [paint('bold', 'Drift, made outside the engine:')] : [],
+    ...drift.map((change) =>
+      drawChange(change, paint, change.action === 'delete' ? 'has been deleted' : 'has changed'),
+    ),
+    drift.length > 0 && changes.length > 0 ? [paint('bold', 'Planned changes:')] : [],
     ...changes.map((change) => drawChange(change, paint)),
     invocations.map((address) => paint('bold', `  # ${asText(address)} will be invoked`)),
     outputChanges.length > 0
@@ -54,9 +83,9 @@ function drawReview(review: Review, paint: Paint): string[] {
   ]
 }
 
-function drawChange(change: Change, paint: Paint): string[] {
+function drawChange(change: Change, paint: Paint, phrase = ACTIONS[change.action].phrase): string[] {
   const { address, action, type, name, reason, movedFrom, importId } = change
-  const { colour, phrase } = ACTIONS[action]
+  const { colour } = ACTIONS[action]
   const sign = change.createsFirst ? '+/-' : ACTIONS[action].sign
   const notes = [
     reason && `because ${reason}`,

@@ -6,9 +6,13 @@ import { MASKED } from '../values/mask.ts'
 import { asLines, asText, type Paint } from './style.ts'
 
 /** The outputs, and then how the run ended. */
-export function drawSummary({ deployments, outcome }: RunResult, paint: Paint): string[] {
+export function drawSummary(
+  { deployments, outcome }: RunResult,
+  destroying: boolean,
+  paint: Paint,
+): string[] {
   const outputs = deployments
-    .filter((deployment) => Object.keys(deployment.outputs).length > 0)
+    .filter(({ status, outputs }) => status !== 'unchecked' && Object.keys(outputs).length > 0)
     .flatMap(({ id, outputs }) => [
       '',
       paint('bold', `Outputs of ${asText(id)}:`),
@@ -16,14 +20,20 @@ export function drawSummary({ deployments, outcome }: RunResult, paint: Paint): 
     ])
   const statuses = new Map<string, number>()
   for (const { status } of deployments) statuses.set(status, (statuses.get(status) ?? 0) + 1)
-  const totals = [...statuses].map(([status, amount]) => `${amount} ${status}`).join(', ')
+  const words: Record<string, string> = {
+    applied: destroying ? 'destroyed' : 'applied',
+    unchecked: 'unchanged by the ledger',
+  }
+  const totals =
+    [...statuses].map(([status, amount]) => `${amount} ${words[status] ?? status}`).join(', ') ||
+    'nothing to do'
   const verdict = {
     succeeded: paint('green', paint('bold', 'Done:')),
     failed: paint('red', paint('bold', 'Not done:')),
     interrupted: paint('yellow', paint('bold', 'Interrupted:')),
   }[outcome]
   const problems = deployments.length > 1 ? deployments.flatMap(drawProblem) : []
-  return [...outputs, '', `${verdict} ${totals}.`, ...problems]
+  return [...outputs, ...(outputs.length > 0 ? [''] : []), `${verdict} ${totals}.`, ...problems]
 }
 
 function drawProblem({ id, error }: DeploymentResult): string[] {

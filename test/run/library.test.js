@@ -20,9 +20,12 @@ test('the library exports only what it promises to keep', () => {
     'TfleetError',
     'apply',
     'destroy',
+    'initFleet',
     'installEngine',
     'outputs',
     'plan',
+    'status',
+    'unlock',
   ])
 })
 

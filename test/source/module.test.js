@@ -7,7 +7,7 @@ test('declarations are read from both syntaxes, and an override adds to a variab
     variable: { b: { type: 'number', default: null } },
     terraform: [{ backend: { s3: { key: 'k' } } }],
   }
-  const { variables, backend, complete } = await declarationsIn([
+  const { variables, backend, broken } = await declarationsIn([
     {
       file: 'main.tf',
       text: 'variable a {\n  type = list(string)\n  description = "sensitive = true"\n}\nlocals { n = 1e3 }',
@@ -15,7 +15,7 @@ test('declarations are read from both syntaxes, and an override adds to a variab
     { file: 'more.tf.json', text: JSON.stringify(json) },
     { file: 'override.tf', text: 'variable "b" { sensitive = true }' },
   ])
-  expect(complete).toBe(true)
+  expect(broken).toBeUndefined()
   expect(variables.get('a')).toMatchObject({ takesText: false, sensitive: false, default: undefined })
   expect(variables.get('b')).toMatchObject({
     takesText: true,

@@ -18,10 +18,12 @@ function draw(change) {
     engine: 'Engine 1',
     state,
     hasChanges: true,
+    drift: [],
+    notes: [],
     warnings: [],
     ...changesOf(plan, secrets),
   }
-  return drawReviews([review], [], plain).join('\n')
+  return drawReviews({ reviews: [review], deferred: [], unplanned: [] }, plain).join('\n')
 }
 
 test('a replacement reads as it does in the engine', () => {

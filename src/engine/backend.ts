@@ -55,6 +55,8 @@ export interface StateLocation {
   key: string
   /** The path of a local state. */
   file?: string
+  /** The key of a state on S3. */
+  objectKey?: string
 }
 
 export function locateState(backend: Backend, workspace: string, folder: string): StateLocation {
@@ -70,7 +72,10 @@ export function locateState(backend: Backend, workspace: string, folder: string)
     }
     case 's3': {
       const prefix = isDefault ? [] : [setting('workspace_key_prefix', 'env:'), workspace]
-      return at(`s3://${posix.join(setting('bucket'), ...prefix, setting('key'))}`)
+      const objectKey = posix.join(...prefix, setting('key'))
+      const { description, key } = at(`s3://${setting('bucket')}/${objectKey}`)
+      const [endpoint = setting('endpoint')] = textsOf(childOf(backend.config.endpoints, 's3'))
+      return { description, key: `${key} ${endpoint}`, objectKey }
     }
     case 'gcs':
       return at(`gs://${posix.join(setting('bucket'), setting('prefix'), `${workspace}.tfstate`)}`)

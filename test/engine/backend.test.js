@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { changedSettings, credentialsOf, locateState } from '../../src/deployment/backend.ts'
+import { changedSettings, credentialsOf, locateState } from '../../src/engine/backend.ts'
 
 test.each([
   ['s3', { bucket: 'b', key: 'k' }, 'default', 's3://b/k'],

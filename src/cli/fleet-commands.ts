@@ -1,0 +1,51 @@
+import type { Command } from 'commander'
+import type { FleetRequest } from '../run/request.ts'
+import { stringifyJson } from '../values/json.ts'
+import { drawStatus } from '../views/status.ts'
+import { count } from '../views/style.ts'
+import { addFileFlag, addFleetFlags, addInputFlags, FLEET_FILE, toRequest } from './flags.ts'
+import { drawEvents } from './run-command.ts'
+import { stderr, stdout } from './screen.ts'
+
+/** These start no engine, so they need no supervisor. */
+const library = () => import('../run/fleet-api.ts')
+
+export function addFleetCommands(program: Command, setExitCode: (code: number) => void): void {
+  const status = program
+    .command('status')
+    .description('compare a fleet with its ledger, without starting an engine')
+    .option('--detailed-exitcode', 'exit 2 when anything is to change')
+    .option('--json', 'print one JSON document')
+    .option('--verbose', 'list unchanged deployments too')
+  addInputFlags(addFleetFlags(status))
+    .option('--engine <terraform|tofu|PATH>', 'the engine that a run would be given')
+    .action(async (flags) => {
+      const request = (await toRequest([], { ...flags, file: flags.file ?? FLEET_FILE })) as FleetRequest
+      const deployments = await (await library()).status(request, {
+        onEvent: (event) => drawEvents([event], stderr),
+      })
+      await stdout.print(
+        flags.json
+          ? [stringifyJson({ deployments }, 2)]
+          : drawStatus(deployments, flags.verbose, stdout.paint),
+      )
+      if (flags.detailedExitcode && deployments.some(({ change }) => change !== 'unchanged')) setExitCode(2)
+    })
+
+  addFileFlag(program.command('init'))
+    .description('write a starting fleet.yaml from the folders here')
+    .action(async ({ file = FLEET_FILE }) => {
+      const names = await (await library()).initFleet({ fleet: file })
+      await stdout.print([
+        `Wrote ${file} with ${count(names.length, 'module')}: ${names.join(', ')}`,
+        'Next: tfleet plan',
+      ])
+    })
+
+  addFileFlag(program.command('unlock'))
+    .description("break a dead run's lock on a fleet's ledger")
+    .action(async ({ file = FLEET_FILE }) => {
+      const holder = await (await library()).unlock({ fleet: file })
+      await stdout.print([holder ? `Broke the lock of ${holder}.` : 'The ledger is not locked.'])
+    })
+}

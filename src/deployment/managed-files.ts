@@ -1,0 +1,63 @@
+import { TfleetError } from '../errors.ts'
+import { asJsonTemplate, toHcl } from '../hcl/write.ts'
+import type { Declarations } from '../source/module.ts'
+import { outlineOf, wantsProvider } from '../source/outline.ts'
+import { isObject, type Json } from '../values/json.ts'
+import type { Input, Managed } from './deployment.ts'
+import { writeGenerated } from './generated-files.ts'
+import { type Named, section } from './root-configuration.ts'
+import type { Workplace } from './session.ts'
+
+/** Writes a fleet's provider blocks. A secret in them goes through a variable, whose input this returns. */
+export async function writeProviders(
+  workplace: Workplace,
+  { providers }: Managed,
+  moduleFolder: string,
+): Promise<Input[]> {
+  const wrapped = workplace.deployment.configuration.type === 'wrapped'
+  const outline = providers.some(({ optional }) => optional) ? await outlineOf(moduleFolder) : undefined
+  const inputs: Input[] = []
+  const variables: Named[] = []
+  const blocks = new Map<string, object[]>()
+
+  for (const provider of providers.filter((each) => !outline || wantsProvider(outline, each, wrapped))) {
+    if (provider.problem)
+      throw new TfleetError('BAD_INPUT', `The provider ${provider.name}: ${provider.problem}`)
+    const place = { file: `the provider ${provider.name}` }
+    // A map may be a nested block, which can't come from a variable, so only its leaves do.
+    const write = (value: Json, secret: boolean): Json => {
+      if (Array.isArray(value)) return value.map((item) => write(item, secret))
+      if (isObject(value))
+        return Object.fromEntries(
+          Object.entries(value).map(([key, item]) => [asJsonTemplate(key), write(item, secret)]),
+        )
+      if (!secret) return typeof value === 'string' ? asJsonTemplate(value) : value
+      const name = `tfleet_provider_${inputs.length + 1}`
+      inputs.push({ name, place, expression: toHcl(value, place) })
+      variables.push([name, {}])
+      return `\${var.${name}}`
+    }
+    const [name = '', alias] = provider.name.split('.')
+    const settings = Object.entries(provider.settings).map(([key, { value, sensitive }]) => [
+      key,
+      write(value, sensitive === true),
+    ])
+    blocks.set(name, [...(blocks.get(name) ?? []), { ...Object.fromEntries(settings), alias }])
+  }
+  if (blocks.size > 0)
+    await writeGenerated(workplace, 'providers.tf.json', {
+      provider: section([...blocks]),
+      variable: section(variables),
+    })
+  return inputs
+}
+
+/** What a fleet imposes on a root: the backend, and that a secret stays one in a variable that is not declared so. */
+export function writeOverrides(workplace: Workplace, { variables }: Declarations): Promise<void> {
+  const { generatedBackend, inputs } = workplace.deployment
+  const sensitive = inputs.filter((input) => input.sensitive && variables.has(input.name))
+  return writeGenerated(workplace, 'fleet_override.tf.json', {
+    terraform: generatedBackend && { backend: { [generatedBackend]: {} } },
+    variable: section(sensitive.map(({ name }) => [name, { sensitive: true }])),
+  })
+}

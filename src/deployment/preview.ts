@@ -1,0 +1,148 @@
+import { mkdir, readFile, rm, writeFile } from 'node:fs/promises'
+import { basename, join, resolve } from 'node:path'
+import { describePlace, TfleetError } from '../errors.ts'
+import { ifPresent, PRIVATE_FILE, readUserFile } from '../files.ts'
+import { extractVariables } from '../hcl/rewrite.ts'
+import { configurationFiles, readModule } from '../source/module.ts'
+import { type ModuleTree, providerReachedBy, readsRemoteState } from '../source/reach.ts'
+import type { Deferred, Input } from './deployment.ts'
+import { generatedPath, writeGenerated } from './generated-files.ts'
+import { MAIN } from './generated-root.ts'
+import { unknownExpression } from './inputs.ts'
+import { runEngine, type Session } from './session.ts'
+
+const CHILD = 'tfleet_unknown'
+
+/**
+ * Plans a deployment whose upstreams are not applied yet, with a real unknown for each value that
+ * they have yet to produce. Where such a plan would mislead, or can't be made, it says why instead.
+ */
+export async function preview<T>(session: Session, plan: () => Promise<T>): Promise<T | Deferred> {
+  const { configuration, inputs } = session.deployment
+  const originals = new Map<string, string>()
+  const unknown = inputs.filter((input) => input.unknown)
+  const names = unknown.map(({ name }) => name)
+  try {
+    const obstacle =
+      (await findObstacle(session, names)) ?? (await makeRootTakeUnknowns(session, unknown, originals))
+    return obstacle ? { deferred: obstacle } : await plan()
+  } catch (error) {
+    const cause = error instanceof TfleetError && waitsForUpstream(error, names)
+    if (!cause) throw error
+    return { deferred: session.secrets.text(cause) }
+  } finally {
+    if (unknown.length > 0) {
+      await rm(generatedPath(session, 'unknown.tf'), { force: true })
+      if (configuration.type === 'wrapped') await rm(join(session.folder.path, MAIN))
+      for (const [file, text] of originals) await writeFile(file, text)
+    }
+  }
+}
+
+async function findObstacle(session: Session, unknown: string[]): Promise<string | undefined> {
+  const modules = await installedModules(session)
+  const tree = session.deployment.configuration.type === 'wrapped' ? modules.get('this') : modules.get('')
+  if (tree && readsRemoteState(tree))
+    return 'it reads terraform_remote_state, and an upstream has yet to change its state'
+  if (!tree || unknown.length === 0) return undefined
+
+  const broken = [...modules.values()].find(({ declarations }) => declarations.broken)?.declarations.broken
+  if (broken)
+    return `tfleet can't parse ${basename(broken.file)}, so it can't follow the values that are not known yet`
+  // Given an unknown region or role, a provider plans in the caller's own account without a word.
+  const provider = providerReachedBy(unknown, tree)
+  return (
+    provider &&
+    `the provider ${provider} is configured from a value that is not known yet (${unknown.join(', ')})`
+  )
+}
+
+/** By the key that `init` gave each: '' for the root, `a.b` for `module.a.module.b`. */
+async function installedModules({ folder, deployment }: Session): Promise<Map<string, ModuleTree>> {
+  const manifest = await ifPresent(readFile(join(folder.dataDir, 'modules/modules.json'), 'utf8'))
+  const installed: { Key: string; Dir: string }[] = [
+    { Key: '', Dir: '.' },
+    ...(manifest ? JSON.parse(manifest).Modules : []),
+  ]
+  const trees = new Map<string, ModuleTree>()
+  for (const { Key, Dir } of installed.toSorted((a, b) => a.Key.length - b.Key.length)) {
+    const parent = trees.get(Key.split('.').slice(0, -1).join('.'))
+    const name = Key.split('.').at(-1) ?? ''
+    // The manifest also keeps modules that are no longer called.
+    if (
+      trees.has(Key) ||
+      (Key &&
+        !parent?.declarations.blocks.some(({ type, labels }) => type === 'module' && labels[0] === name))
+    )
+      continue
+    const tree = {
+      declarations: await readModule(resolve(folder.path, Dir), deployment.engine.name),
+      children: new Map(),
+    }
+    parent?.children.set(name, tree)
+    trees.set(Key, tree)
+  }
+  return trees
+}
+
+/**
+ * A root's variable can't be unknown, but a module's can. So each such `variable` block moves to a
+ * small child module, with its type, defaults and checks, and `var.x` reads that module's output.
+ */
+async function makeRootTakeUnknowns(
+  session: Session,
+  unknown: Input[],
+  originals: Map<string, string>,
+): Promise<string | undefined> {
+  const { deployment, folder, declarations } = session
+  if (deployment.configuration.type !== 'root' || unknown.length === 0) return undefined
+  const child = generatedPath(session, 'child')
+  await mkdir(child, { recursive: true })
+
+  const replacements = new Map(unknown.map(({ name }) => [name, `local.${CHILD}_${name}`]))
+  for (const file of await configurationFiles(folder.path, deployment.engine.name)) {
+    const text = await readUserFile(file)
+    const rewritten = await extractVariables(file, text, replacements)
+    if (!rewritten) return `${basename(file)} can't be rewritten to take values that are not known yet`
+    originals.set(file, text)
+    // It may be a link to the user's own file.
+    await rm(file)
+    await writeFile(file, rewritten.rest, PRIVATE_FILE)
+    if (rewritten.extracted) await writeFile(join(child, basename(file)), rewritten.extracted)
+  }
+
+  const outputs = unknown.map(({ name, sensitive }) => {
+    const variable = declarations.variables.get(name)
+    const flags = `${sensitive || variable?.sensitive ? '  sensitive = true\n' : ''}${variable?.ephemeral ? '  ephemeral = true\n' : ''}`
+    return `output "${name}" {\n  value = var.${name}\n${flags}}\n`
+  })
+  await writeFile(join(child, `${CHILD}.tf`), outputs.join(''))
+  const lines = [
+    `module "${CHILD}" {\n  source = "./${basename(child)}"`,
+    ...unknown.map((input) => `  ${input.name} = ${unknownExpression(input)}`),
+    '}',
+    // The variable stays, unused, for a terraform.tfvars that sets it.
+    ...unknown.map(
+      ({ name }) =>
+        `variable "${name}" { default = null }\nlocals { ${CHILD}_${name} = module.${CHILD}.${name} }`,
+    ),
+  ]
+  await writeGenerated(session, 'unknown.tf', `${lines.join('\n')}\n`)
+  const installed = await runEngine(session, { name: 'get' })
+  if (installed.interrupted) throw new TfleetError('INTERRUPTED', 'Interrupted during plan.')
+  return installed.code === 0 ? undefined : "it can't be rewritten to take values that are not known yet"
+}
+
+/** Why a preview failed, if that is only because its upstreams are not applied. */
+function waitsForUpstream({ code, diagnostics }: TfleetError, unknown: string[]): string | undefined {
+  const causes = diagnostics.map(({ summary, detail = '', address = '', place }) => {
+    const where = place ? ` (${describePlace({ ...place, file: basename(place.file) })})` : ''
+    const [, argument] = /^Invalid (count|for_each|import id|enabled) argument/i.exec(summary) ?? []
+    if (argument && unknown.length > 0 && /determined|unknown|known only/.test(detail))
+      return `${argument}${where} depends on a value that is not known yet`
+    return /(^|\.)data\./.test(address)
+      ? `${address}${where} can't be read before its upstreams are applied: ${summary}`
+      : undefined
+  })
+  return code === 'PLAN_FAILED' && causes.every(Boolean) ? causes[0] : undefined
+}

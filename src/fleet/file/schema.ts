@@ -1,0 +1,168 @@
+import * as z from 'zod'
+import { childOf, isObject, type Json, type JsonObject, textsOf } from '../../values/json.ts'
+import type { Path } from '../../values/marks.ts'
+import type { Problems } from './problems.ts'
+
+/** A section with fixed keys, each of which may be left out or left empty. */
+function section<Shape extends z.ZodRawShape>(shape: Shape) {
+  const error = ({ code }: { code: string }) =>
+    code === 'unrecognized_keys' ? Object.keys(shape).join() : undefined
+  return z.strictObject(shape, { error })
+}
+
+function key<Schema extends z.ZodType>(schema: Schema, description: string) {
+  return schema.nullish().describe(description)
+}
+
+/** Any scalar, as it was typed. */
+const text = z
+  .preprocess(
+    (value: Json) => (value === null || Array.isArray(value) || isObject(value) ? value : String(value)),
+    z.string(),
+  )
+  .meta({ type: ['string', 'number', 'boolean'] })
+
+/** A list of text, or one item without its brackets. */
+const texts = z
+  .preprocess((value) => (typeof value === 'string' ? [value] : value), z.array(text))
+  .meta({ type: ['array', 'string'] })
+
+const values = z.record(z.string(), z.custom<Json>())
+
+/** What may be set for the fleet, a target, a module or an override. The later of those wins. */
+const settings = {
+  inputs: key(values, 'Values for variables. Each is replaced whole.'),
+  var_files: key(texts, 'Paths of .tfvars files, from this file.'),
+  providers: key(
+    z.record(z.string(), values.nullable()),
+    'Provider settings by NAME or NAME.ALIAS, merged by key.',
+  ),
+  backend: key(
+    z.record(z.string(), values.nullable()),
+    'One type of backend and its settings, merged by key.',
+  ),
+  workspace: key(text, "The engine's workspace."),
+  engine: key(text, 'terraform, tofu or a path.'),
+  environment: key(z.record(z.string(), text), 'Environment variables for the engine.'),
+  retry: key(
+    section({
+      attempts: key(z.int().min(1).max(100), 'How many times to try, the first time included.'),
+      delay: key(text, 'How long to wait between attempts, such as 30s.'),
+    }),
+    'Plans and applies again after a failure.',
+  ),
+}
+
+const selection = {
+  only: key(texts, 'Selectors: a glob on ids, or LABEL=VALUE. Default: everywhere.'),
+  except: key(texts, 'Selectors to leave out.'),
+}
+
+const need = section({
+  module: key(text, 'The module that is needed. Default: the name of this entry.'),
+  all: key(z.boolean(), 'Every deployment of the module. Its outputs are then maps by deployment id.'),
+  target: key(text, "Default: this deployment's target."),
+  region: key(text, "Default: this deployment's region."),
+})
+
+const needs = z
+  .preprocess(
+    (value: Json) =>
+      isObject(value) ? value : Object.fromEntries([...textsOf(value)].map((name) => [name, null])),
+    z.record(z.string(), need.nullable()),
+  )
+  .meta({ type: ['object', 'array', 'string'] })
+
+const module = section({
+  root: key(text, 'A folder that is the root module. Its addresses stay as they are.'),
+  source: key(text, 'A local, git or registry module, called as module.this.'),
+  version: key(text, 'The version of a registry module.'),
+  per: key(z.enum(['region', 'target', 'fleet']), 'One deployment for each of these. Default: region.'),
+  needs: key(needs, 'Modules that must come first, or other places to take outputs from, by name.'),
+  overrides: key(z.array(section({ ...selection, ...settings })), 'Settings for some of the deployments.'),
+  ...selection,
+  ...settings,
+})
+
+const target = section({
+  labels: key(z.record(z.string(), text), 'For selectors, and for ${{ target.LABEL }}.'),
+  regions: key(texts, 'A module gets one deployment in each.'),
+  ...settings,
+})
+
+const fleet = section({
+  name: key(text, 'Needed with a remote backend. Keeps two fleets in one bucket apart.'),
+  ledger: key(z.union([z.string(), section({ s3: values })]), 'A folder, or an S3-compatible bucket.'),
+  targets: key(z.record(z.string(), target.nullable()), 'The places that modules go to.'),
+  modules: key(z.record(z.string(), module.nullable()), 'What to deploy.'),
+  rollout: key(texts, 'A selector for each wave. A wave starts when the one before has succeeded.'),
+  protect: key(texts, 'Globs on resource addresses that need --allow-destroy to be deleted or replaced.'),
+  removed: key(texts, 'Ids of deployments to forget without destroying them.'),
+  moved: key(z.array(section({ from: text, to: text })), 'Renamed deployments, by the start of their ids.'),
+  ...settings,
+})
+
+export type FleetFile = z.output<typeof fleet>
+export type ModuleSection = z.output<typeof module>
+export type TargetSection = z.output<typeof target>
+export type SettingsSection = Pick<FleetFile, keyof typeof settings>
+
+export function fleetJsonSchema(): object {
+  return {
+    title: 'fleet.yaml',
+    ...z.toJSONSchema(fleet, { io: 'input', unrepresentable: 'any', reused: 'ref' }),
+  }
+}
+
+const KINDS: Record<string, string> = {
+  object: 'a map',
+  record: 'a map',
+  array: 'a list',
+  string: 'text',
+  boolean: 'true or false',
+}
+
+/** Reports what has the wrong shape and leaves it out, so that the rest can still be checked. */
+export function checkShape(document: Json, problems: Problems): FleetFile {
+  if (!isObject(document)) throw problems.fatal([], 'The file must be a map with a "modules" key')
+  for (let rest = document, pass = 0; pass < 10; pass++) {
+    const parsed = fleet.safeParse(rest)
+    if (parsed.success) return parsed.data
+    const faulty = parsed.error.issues.flatMap((issue) => report(issue, pass === 0 ? problems : undefined))
+    rest = without(rest, faulty) as JsonObject
+  }
+  throw problems.fatal([], 'This is not a fleet')
+}
+
+function report(issue: z.core.$ZodIssue, problems: Problems | undefined): Path[] {
+  const path = issue.path as Path
+  if (issue.code === 'unrecognized_keys') {
+    for (const name of issue.keys)
+      problems?.unknown(problems.locate([...path, name], 'key'), 'key', name, issue.message.split(','))
+    return issue.keys.map((name) => [...path, name])
+  }
+  const name = path.findLast((step) => typeof step === 'string')
+  const wanted = issue.code === 'invalid_type' && (KINDS[issue.expected] ?? 'a whole number')
+  problems?.add(
+    path,
+    wanted ? `"${name}" must be ${wanted} here` : `"${name}" is not valid`,
+    wanted ? undefined : issue.message,
+  )
+  return [path]
+}
+
+function without(value: Json, paths: Path[]): Json {
+  const below = new Map<string, Path[]>()
+  for (const [step, ...rest] of paths) below.set(String(step), [...(below.get(String(step)) ?? []), rest])
+  if (typeof value !== 'object' || value === null) return value
+  const kept = Object.entries(value).flatMap(([step, child]): [string, Json][] => {
+    const inner = below.get(step)
+    if (!inner) return [[step, child]]
+    // A key that is required and absent can't be removed, so what holds it goes.
+    const hopeless = inner.some(
+      ([next, ...more]) => next === undefined || (more.length === 0 && childOf(child, next) === undefined),
+    )
+    return hopeless ? [] : [[step, without(child, inner)]]
+  })
+  return Array.isArray(value) ? kept.map(([, child]) => child) : Object.fromEntries(kept)
+}

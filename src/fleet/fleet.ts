@@ -1,0 +1,87 @@
+import type { Diagnostic, Place } from '../errors.ts'
+import type { JsonObject } from '../values/json.ts'
+import type { Move } from './moves.ts'
+import type { Selectable } from './selector.ts'
+import type { Template } from './template.ts'
+
+/** Modules × targets, with every deployment's settings worked out. */
+export interface Fleet {
+  file: string
+  /** The folder that relative paths start from. */
+  folder: string
+  name?: string
+  ledger: LedgerPlace
+  /** Upstreams come before their dependents. */
+  members: Member[]
+  protect: string[]
+  removed: string[]
+  moved: Move[]
+  /** Where each `env.NAME` and `secret.NAME` is first used. */
+  variablePlaces: Map<string, Place>
+  warnings: Diagnostic[]
+}
+
+export type LedgerPlace =
+  { type: 'folder'; path: string } | { type: 's3'; prefix: string; settings: Record<string, Template> }
+
+/** A deployment as the fleet describes it. */
+export interface Member {
+  id: string
+  recipe: Recipe
+  module: { type: 'local'; folder: string } | { type: 'remote'; address: string; version?: string }
+  /** Applied after every member with a lower number. */
+  wave: number
+  state: StateAddress
+}
+
+/** All but the source that is needed to plan a deployment. The ledger keeps it, to destroy the deployment with. */
+export interface Recipe extends Selectable {
+  /** Whether the module is called as `module.this`, or is the root itself. */
+  wrapped: boolean
+  needs: string[]
+  inputs: RecipeInput[]
+  providers: RecipeProvider[]
+  backend: RecipeBackend
+  workspace?: string
+  engine?: string
+  environment: Record<string, Template>
+  retry?: Retry
+}
+
+export interface Retry {
+  attempts: number
+  delayMs: number
+}
+
+/** An `optional` one was inherited, and is left out if the module has no use for it. A `given` one is from the command line. */
+export type RecipeInput = { name: string; optional?: boolean; given?: boolean; place?: Place } & (
+  | { value: Template }
+  | { expression: string }
+  | { text: string }
+)
+
+export interface RecipeProvider {
+  /** `aws`, or `aws.hub` for an alias. */
+  name: string
+  optional?: boolean
+  settings: Template
+}
+
+export interface RecipeBackend {
+  type: string
+  /** False if the root declares the backend, which the settings then complete. */
+  generated: boolean
+  /** A local path is relative to the fleet's folder, so that a checkout can move. */
+  settings: Record<string, Template>
+}
+
+export interface StateAddress {
+  /** For people. */
+  location: string
+  /** Equal for two deployments only if they share a state. */
+  key: string
+  /** How to list it without an engine, where that is possible. */
+  listing?: { type: 'file'; path: string } | { type: 's3'; key: string; declared: JsonObject }
+  /** Whether it is where tfleet keeps states when no backend is given. */
+  isDefault?: boolean
+}

@@ -1,0 +1,119 @@
+import { isObject, type Json, mapValues, parseJson, stringifyJson } from '../values/json.ts'
+import { hasMark, type Marks, type Path } from '../values/marks.ts'
+
+/** What can't be filled in until a run. These stay as they are in the ledger, so that it holds no secret. */
+export type Reference =
+  | { type: 'env' | 'secret'; name: string }
+  /** With a list of deployments, the value is a map by id. */
+  | { type: 'output'; from: string | string[]; name: string; path: string[] }
+  /** An error only if the module turns out to use the value. */
+  | { type: 'unset'; problem: string }
+
+/** A value with references in it, as plain data. Constants are JSON text, so their numbers stay exact. */
+export type Template =
+  | { json: string }
+  | { reference: Reference }
+  | { parts: (string | Reference)[] }
+  | { list: Template[] }
+  | { map: Record<string, Template> }
+
+export function constant(value: Json): Template {
+  return { json: stringifyJson(value) }
+}
+
+/** The value of a template that has no references. */
+export function constantIn(template: Template | undefined): Json | undefined {
+  return template && 'json' in template ? parseJson(template.json) : undefined
+}
+
+/** `$${{` is how to write the opening braces as text. Plain `${…}` is always text. */
+const REFERENCE = /\$\$\{\{|\$\{\{(?:([^{}]*)\}\})?/g
+
+const constants = new WeakMap<object, Template>()
+
+/** `bind` gives the text of a reference that is known already, or what to look up later. An unclosed one is ''. */
+export function compile(
+  value: Json,
+  path: Path,
+  bind: (name: string, path: Path) => string | Reference,
+): Template {
+  if (typeof value === 'string') return compileText(value, (name) => bind(name, path))
+  if (!Array.isArray(value) && !isObject(value)) return constant(value)
+
+  // Thousands of deployments share one copy of a value that is the same for all.
+  const known = constants.get(value)
+  if (known) return known
+  let varies = false
+  const inner = (item: Json, key: string | number) =>
+    compile(item, [...path, key], (...found) => {
+      varies = true
+      return bind(...found)
+    })
+  const template = simplified(
+    Array.isArray(value) ? { list: value.map(inner) } : { map: mapValues(value, inner) },
+  )
+  if (!varies) constants.set(value, template)
+  return template
+}
+
+function compileText(text: string, bind: (name: string) => string | Reference): Template {
+  const parts: (string | Reference)[] = []
+  let done = 0
+  for (const match of text.matchAll(REFERENCE)) {
+    parts.push(text.slice(done, match.index), match[0] === '$${{' ? '${{' : bind(match[1]?.trim() ?? ''))
+    done = match.index + match[0].length
+  }
+  const kept = [...parts, text.slice(done)].filter((part) => part !== '')
+  if (kept.every((part) => typeof part === 'string')) return constant(kept.join(''))
+  return kept.length === 1 ? { reference: kept[0] as Reference } : { parts: kept }
+}
+
+function simplified(template: Template): Template {
+  return referencesIn(template).next().done
+    ? constant(fill(template, () => ({ value: null })).value)
+    : template
+}
+
+export function* referencesIn(template: Template): Generator<Reference> {
+  if ('reference' in template) yield template.reference
+  else if ('parts' in template) yield* template.parts.filter((part) => typeof part !== 'string')
+  else if ('list' in template) for (const item of template.list) yield* referencesIn(item)
+  else if ('map' in template) for (const item of Object.values(template.map)) yield* referencesIn(item)
+}
+
+/** A value whose unknown parts are null, and marked. */
+export interface Filled {
+  value: Json
+  unknown?: Marks
+  sensitive?: boolean
+}
+
+export class NotTextError extends Error {}
+
+export function fill(template: Template, lookUp: (reference: Reference) => Filled): Filled {
+  if ('json' in template) return { value: parseJson(template.json) }
+  if ('reference' in template) return lookUp(template.reference)
+  if ('map' in template) return gather(mapValues(template.map, (item) => fill(item, lookUp)))
+  if ('list' in template) return gather(template.list.map((item) => fill(item, lookUp)))
+
+  const parts = template.parts.map(
+    (part): Filled => (typeof part === 'string' ? { value: part } : lookUp(part)),
+  )
+  const sensitive = parts.some((part) => part.sensitive)
+  if (parts.some(({ unknown }) => hasMark(unknown))) return { value: null, unknown: true, sensitive }
+  if (parts.some(({ value }) => value === null || Array.isArray(value) || isObject(value))) {
+    throw new NotTextError("a null, a list or a map can't be part of a text.")
+  }
+  return { value: parts.map(({ value }) => String(value)).join(''), sensitive }
+}
+
+/** One value made of several. It is sensitive if any of them is. */
+export function gather(items: Filled[] | Record<string, Filled>): Filled {
+  const pick = (part: (item: Filled) => Json) =>
+    Array.isArray(items) ? items.map(part) : mapValues(items, part)
+  return {
+    value: pick(({ value }) => value),
+    unknown: pick(({ unknown }) => unknown ?? false),
+    sensitive: Object.values(items).some(({ sensitive }) => sensitive),
+  }
+}

@@ -1,0 +1,88 @@
+import { statSync } from 'node:fs'
+import { mkdir, realpath, writeFile } from 'node:fs/promises'
+import { basename, dirname, join, resolve } from 'node:path'
+import { undeclared } from '../../deployment/inputs.ts'
+import { badInput } from '../../errors.ts'
+import { PRIVATE_FOLDER, readUserFile } from '../../files.ts'
+import { compileFleet } from '../../fleet/file/compile.ts'
+import type { Fleet, Member, RecipeInput } from '../../fleet/fleet.ts'
+import { lastOfEach, parseAssignments } from '../../hcl/assignments.ts'
+import { warmUpParser } from '../../hcl/parser.ts'
+import { type Outline, outlineOf } from '../../source/outline.ts'
+import { memoize } from '../../values/memoize.ts'
+import type { FleetRequest } from '../request.ts'
+import { readSettings } from '../settings.ts'
+
+/** A fleet, and what its files say about its modules. */
+export interface LoadedFleet extends Fleet {
+  /** By the folder of each local module. */
+  outlines: Map<string, Outline>
+  /** From the request. They outrank the file's. */
+  givenInputs: RecipeInput[]
+}
+
+export async function loadFleet(request: FleetRequest): Promise<LoadedFleet> {
+  warmUpParser()
+  const text = await readUserFile(request.fleet)
+  const file = join(await realpath(dirname(resolve(request.fleet))), basename(request.fleet))
+  if ((await readSettings(request.backendConfig, '--backend-config')).length > 0) {
+    throw badInput(
+      { file: '--backend-config' },
+      "a fleet's backends are in its file.",
+      'Use ${{ env.NAME }} there for what varies.',
+    )
+  }
+
+  const outlines = new Map<string, Outline>()
+  const fleet = await compileFleet(file, text, {
+    outline: memoize(async (path) => {
+      const outline = await outlineOf(path)
+      outlines.set(outline.folder, outline)
+      return outline
+    }),
+    readVarFile: memoize(async (path) => parseAssignments(path, await readUserFile(path))),
+    hasState: memoize((path) => Boolean(statSync(path, { throwIfNoEntry: false })?.size)),
+  })
+
+  const givenInputs = lastOfEach(await readSettings(request.inputs, '--var')).map((input) => ({
+    ...input,
+    optional: true,
+    given: true,
+  }))
+  const members =
+    givenInputs.length > 0
+      ? fleet.members.map((member) => withInputs(member, givenInputs, outlines))
+      : fleet.members
+  return { ...fleet, members, outlines, givenInputs }
+}
+
+function withInputs(member: Member, given: RecipeInput[], outlines: Map<string, Outline>): Member {
+  const outline = member.module.type === 'local' ? outlines.get(member.module.folder) : undefined
+  const used = given.filter(({ name }) => !outline || outline.declarations.variables.has(name))
+  return { ...member, recipe: { ...member.recipe, inputs: lastOfEach([...member.recipe.inputs, ...used]) } }
+}
+
+/** Refuses a `--var` that no module declares. A remote module, or one that has left the fleet, may declare anything. */
+export function checkGivenInputs({ givenInputs, outlines, members }: LoadedFleet): void {
+  if (members.some(({ module }) => module.type === 'remote')) return
+  const declared = new Set(
+    [...outlines.values()].flatMap(({ declarations }) => [...declarations.variables.keys()]),
+  )
+  const stray = givenInputs.filter((input) => !declared.has(input.name) && !('fromFile' in input))
+  if (stray.length > 0)
+    throw undeclared(
+      stray.map(({ name }) => ({ name, place: { file: '--var' }, text: '' })),
+      declared,
+    )
+}
+
+/** The fleet's own files on this machine. Two fleets in one folder have one each. */
+export function areaOf({ folder, file }: Fleet): string {
+  return join(folder, '.tfleet/work', basename(file).replace(/\.ya?ml$/, ''))
+}
+
+/** `.tfleet` holds states, so it is private and never committed. */
+export async function makeArea(fleet: Fleet): Promise<void> {
+  await mkdir(areaOf(fleet), PRIVATE_FOLDER)
+  await writeFile(join(fleet.folder, '.tfleet/.gitignore'), '*\n')
+}

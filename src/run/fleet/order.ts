@@ -1,0 +1,101 @@
+import { TfleetError } from '../../errors.ts'
+import { type Dependent, inOrder, reversed, withWaveGates } from '../../fleet/order.ts'
+import type { Graph } from '../graph.ts'
+import { NOT_PINNED, type Standing, type Survey } from './survey.ts'
+
+const MAX_NAMED = 10
+
+export type Goal = 'apply' | 'destroy'
+
+export function goalOf({ member }: Standing, goal: Goal): Goal {
+  return member ? goal : 'destroy'
+}
+
+/** What it needed when it was last applied, by today's ids. */
+function recordedNeeds({ record }: Standing, { currentId }: Survey): string[] {
+  return (record?.recipe.needs ?? []).map(currentId)
+}
+
+/** In what order the selected deployments are planned, and in what order they are applied or destroyed. */
+export function ordersOf(survey: Survey, goal: Goal): Pick<Graph, 'planOrder' | 'applyOrder'> {
+  const chosen = [...survey.standings.values()].filter(
+    ({ selected, change }) => selected && change !== 'forget',
+  )
+  const members = chosen.flatMap(({ id, recipe, member }) =>
+    member ? { id, needs: recipe.needs, wave: member.wave } : [],
+  )
+  const planOrder = chosen.map((standing) => {
+    const { id, member, recipe } = standing
+    return { id, needs: member ? recipe.needs : recordedNeeds(standing, survey), retry: recipe.retry }
+  })
+
+  // One that has left the fleet goes after all that needed it, so that they have let go of it.
+  const orphans = new Map(
+    chosen.filter(({ member }) => !member).map(({ id }): [string, Dependent] => [id, { id, needs: [] }]),
+  )
+  for (const standing of chosen)
+    for (const id of recordedNeeds(standing, survey)) orphans.get(id)?.needs.push(standing.id)
+  const gated = withWaveGates(members)
+  const applyOrder = [...orphans.values(), ...(goal === 'apply' ? gated : reversed(gated))]
+  if (goal === 'destroy') {
+    const nodes = new Map(applyOrder.map((node) => [node.id, node]))
+    for (const standing of chosen.filter(({ member }) => !member)) {
+      for (const id of recordedNeeds(standing, survey))
+        if (!orphans.has(id)) nodes.get(id)?.needs.push(standing.id)
+    }
+  }
+  for (const order of [inOrder(planOrder), inOrder(applyOrder)]) {
+    if (!('cycle' in order)) continue
+    throw new TfleetError(
+      'STILL_NEEDED',
+      `With what they needed when last applied, these form a cycle: ${order.cycle.join(' -> ')}`,
+      {
+        hint: 'Apply the fleet before you destroy it, or make the change in two steps.',
+      },
+    )
+  }
+  return { planOrder, applyOrder }
+}
+
+/** Refuses a selection that would use an upstream that is out of date, or destroy one that is still needed. */
+export function checkSelection(survey: Survey, goal: Goal): void {
+  const { standings } = survey
+  const stale = new Set<string>()
+  const pending: string[] = []
+  const needed: string[] = []
+  for (const standing of standings.values()) {
+    const { id, member, record, recipe, selected, change, reasons, version } = standing
+    const ownChange =
+      change === 'create' || (change === 'update' && reasons.some((reason) => reason !== NOT_PINNED))
+    if (member && (ownChange || recipe.needs.some((upstream) => stale.has(upstream)))) stale.add(id)
+
+    if (selected && goalOf(standing, goal) === 'apply') {
+      const left = recipe.needs.filter(
+        (upstream) => stale.has(upstream) && !standings.get(upstream)?.selected,
+      )
+      for (const upstream of left)
+        pending.push(`${id} needs ${upstream}, which has changes to come and is not selected.`)
+    }
+    const mayExist = record ? change !== 'forget' : survey.ledger.isNew && version !== 'absent'
+    for (const upstream of !selected && mayExist
+      ? record
+        ? recordedNeeds(standing, survey)
+        : recipe.needs
+      : []) {
+      const other = standings.get(upstream)
+      if (other?.selected && other.change !== 'forget' && goalOf(other, goal) === 'destroy')
+        needed.push(`${upstream} can't be destroyed while ${id} needs it.`)
+    }
+  }
+  const list = (lines: string[]) =>
+    [
+      ...lines.slice(0, MAX_NAMED),
+      ...(lines.length > MAX_NAMED ? [`And ${lines.length - MAX_NAMED} more.`] : []),
+    ].join('\n')
+  if (pending.length > 0)
+    throw new TfleetError('UPSTREAM_PENDING', list(pending), {
+      hint: 'Select the upstream too, or apply it first.',
+    })
+  if (needed.length > 0)
+    throw new TfleetError('STILL_NEEDED', list(needed), { hint: 'Select what needs it too.' })
+}

@@ -1,0 +1,110 @@
+import type { Applied, Planned } from '../../deployment/deployment.ts'
+import type { Member, Recipe, RecipeInput } from '../../fleet/fleet.ts'
+import { constant } from '../../fleet/template.ts'
+import type { LedgerRecord } from '../../ledger/record.ts'
+import { type Snapshot, takeSnapshot } from '../../source/snapshot.ts'
+import { mapValues, stringifyJson } from '../../values/json.ts'
+import { isMoving, type Resolved } from './resolve.ts'
+import type { Storage } from './storage.ts'
+import type { Standing, Survey } from './survey.ts'
+
+/** A deployment's latest plan, and what it was made from. */
+export interface Attempt extends Resolved {
+  planned: Pick<Planned<unknown>, 'state' | 'values' | 'ephemeral' | 'sensitive' | 'fetched'>
+}
+
+/** Writes what happens to deployments into the ledger. */
+export class Recorder {
+  readonly #survey: Survey
+  readonly #storage: Storage
+  readonly #stampOf: (id: string) => string | undefined
+
+  constructor(survey: Survey, storage: Storage, stampOf: (id: string) => string | undefined) {
+    this.#survey = survey
+    this.#storage = storage
+    this.#stampOf = stampOf
+  }
+
+  /** Before an apply starts, or after one that failed. The state may be anything by then. */
+  async unfinished(standing: Standing, attempt: Attempt, status: 'applying' | 'pending'): Promise<void> {
+    const { recordId, record, member } = standing
+    const destroying = attempt.deployment.goal === 'destroy'
+    const base = record && (destroying || !member) ? record : await this.#recordOf(standing, attempt)
+    const place = isMoving(standing) && record ? record : base
+    const recipe = { ...base.recipe, backend: place.recipe.backend, workspace: place.recipe.workspace }
+    const state = { ...place.state, empty: false, version: undefined }
+    await this.#survey.ledger.write({
+      [recordId]: { ...base, status, at: new Date().toISOString(), recipe, state },
+    })
+  }
+
+  /** After an apply, or after a plan that found nothing to do. */
+  async finished(standing: Standing, attempt: Attempt, applied: Applied | undefined): Promise<void> {
+    const { id, recordId, member, record, recipe } = standing
+    const { deployment, planned } = attempt
+    const { state, values } = applied ?? planned
+    // With -target and the like, only some of the work may have been done.
+    const partial = deployment.planArguments.length > 0
+    if (deployment.goal === 'destroy' || !member) {
+      if (partial && !state.empty) return this.unfinished(standing, attempt, 'pending')
+      return record || applied ? this.forget([recordId]) : undefined
+    }
+    if (partial && !applied) return
+
+    // Without an apply, the version is the one from before the plan: a later one has not been checked.
+    const listed = applied
+      ? (await this.#storage.versionsOf([{ state: member.state, backend: recipe.backend }])).get(
+          member.state.key,
+        )
+      : standing.version
+    const next: LedgerRecord = {
+      ...(await this.#recordOf(standing, attempt)),
+      status: partial ? 'pending' : 'applied',
+      outputs: mapValues(values, ({ value, sensitive }) => (sensitive ? null : stringifyJson(value))),
+      state: { ...member.state, ...state, version: typeof listed === 'string' ? listed : undefined },
+    }
+    const same = recordId === id && JSON.stringify({ ...next, at: record?.at }) === JSON.stringify(record)
+    if (!same || applied) await this.#survey.ledger.write({ [recordId]: null, [id]: next })
+  }
+
+  async forget(ids: string[]): Promise<void> {
+    if (ids.length > 0) await this.#survey.ledger.write(Object.fromEntries(ids.map((id) => [id, null])))
+  }
+
+  async #recordOf(standing: Standing, attempt: Attempt): Promise<LedgerRecord> {
+    const { ledger, digester } = this.#survey
+    const member = standing.member as Member
+    const snapshot = snapshotOf(attempt)
+    await ledger.saveSnapshot(snapshot)
+    const digests = await digester.digestsOf(member, this.#stampOf)
+    return {
+      status: 'applying',
+      at: new Date().toISOString(),
+      engine: attempt.deployment.engine.name,
+      digests: member.module.type === 'local' ? { ...digests, source: snapshot.digest } : digests,
+      recipe: storable(member.recipe, attempt),
+      snapshot: snapshot.digest,
+      outputs: {},
+      state: { ...member.state, ...attempt.planned.state },
+    }
+  }
+}
+
+/** A remote module is kept as it was fetched, since its address may lead elsewhere by the time of its destroy. */
+function snapshotOf({ deployment, planned: { fetched = '' } }: Attempt): Snapshot {
+  const [anchor = fetched] = /^.*\/\.terraform\/modules\/this/.exec(fetched) ?? []
+  return deployment.managed?.copy?.snapshot ?? takeSnapshot(fetched, { anchor, withContent: true })
+}
+
+/** The inputs as they were applied, except that a secret stays a reference or is left out. */
+function storable(recipe: Recipe, { filled, planned }: Attempt): Recipe {
+  const inputs = recipe.inputs.flatMap(({ place: _, ...input }): RecipeInput[] => {
+    const isEphemeral = planned.ephemeral.includes(input.name)
+    const isSecret = isEphemeral || planned.sensitive.includes(input.name)
+    if (!('value' in input) || 'json' in input.value)
+      return isEphemeral || (isSecret && input.given) ? [] : [input]
+    const result = filled.get(input.name)
+    return [!result || isSecret || result.sensitive ? input : { ...input, value: constant(result.value) }]
+  })
+  return { ...recipe, inputs }
+}

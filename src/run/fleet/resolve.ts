@@ -1,0 +1,257 @@
+import { mkdir } from 'node:fs/promises'
+import { join, resolve } from 'node:path'
+import type { Deferred, Deployment, Input, ProviderBlock } from '../../deployment/deployment.ts'
+import { engineOfFolder } from '../../deployment/history.ts'
+import { EngineFinder } from '../../engine/locate.ts'
+import { badInput, TfleetError } from '../../errors.ts'
+import { PRIVATE_FOLDER } from '../../files.ts'
+import type { Recipe, RecipeBackend, RecipeInput, RecipeProvider } from '../../fleet/fleet.ts'
+import {
+  type Filled,
+  fill,
+  NotTextError,
+  type Reference,
+  referencesIn,
+  type Template,
+} from '../../fleet/template.ts'
+import { lastOfEach } from '../../hcl/assignments.ts'
+import { toHcl, toHclWithUnknowns } from '../../hcl/write.ts'
+import { type Copy, copiedFolder } from '../../source/copy.ts'
+import { mapValues, textsOf } from '../../values/json.ts'
+import { hasMark } from '../../values/marks.ts'
+import { memoize } from '../../values/memoize.ts'
+import type { FleetRequest } from '../request.ts'
+import { referencesOf } from './digests.ts'
+import { areaOf } from './load.ts'
+import type { Standing, Survey } from './survey.ts'
+import type { Upstreams } from './upstreams.ts'
+
+/** To `read` a deployment's outputs needs none of its upstreams'. */
+export type Purpose = 'apply' | 'destroy' | 'read'
+
+export interface Resolved {
+  deployment: Deployment
+  /** The value of each input that had a reference in it. */
+  filled: Map<string, Filled>
+}
+
+/** Whether its state is in another place than the fleet now says, and is to be carried there. */
+export function isMoving({ mayMove, record, member }: Standing): boolean {
+  return Boolean(mayMove && record && member && !record.state.empty && record.state.key !== member.state.key)
+}
+
+/** Turns recipes into deployments, by filling in their references. */
+export class Resolver {
+  readonly #survey: Survey
+  readonly #request: FleetRequest
+  readonly #upstreams: Upstreams
+  readonly #engines = new EngineFinder()
+  readonly #storedSnapshot = memoize((digest) => this.#survey.ledger.loadSnapshot(digest))
+
+  constructor(survey: Survey, request: FleetRequest, upstreams: Upstreams) {
+    this.#survey = survey
+    this.#request = request
+    this.#upstreams = upstreams
+  }
+
+  async resolve(standing: Standing, purpose: Purpose): Promise<Resolved | Deferred> {
+    const { id, recipe, record, member } = standing
+    const { fleet } = this.#survey
+    // Until a move is carried out, the state is where the ledger says.
+    const place = isMoving(standing) && record ? record.recipe : recipe
+    const inputs = this.#inputsOf(standing, purpose)
+    const filler = await this.#filler({ ...recipe, inputs }, place.backend, purpose)
+
+    const providers = recipe.providers.map((provider) => providerBlock(provider, filler))
+    const environment = mapValues(recipe.environment, filler.fill)
+    const unknownProvider = providers.find(({ settings }) =>
+      Object.values(settings).some(({ unknown }) => hasMark(unknown)),
+    )
+    if (unknownProvider)
+      return {
+        deferred: `the provider ${unknownProvider.name} is configured from a value that is not known yet`,
+      }
+    const [unknownVariable] = Object.entries(environment).find(([, { unknown }]) => hasMark(unknown)) ?? []
+    if (unknownVariable) return { deferred: `its environment variable ${unknownVariable} is not known yet` }
+
+    const filled = new Map<string, Filled>()
+    const area = join(areaOf(fleet), id.replaceAll('/', '+'))
+    await mkdir(area, PRIVATE_FOLDER)
+    const { configuration, copy } = await this.#configuration(standing, area)
+    const backendOf = ({ backend }: Recipe) => ({
+      generatedBackend: backend.generated ? backend.type : undefined,
+      backendSettings: this.#backendSettings(backend, filler),
+    })
+    const moveTo =
+      place !== recipe && member && purpose === 'apply'
+        ? { ...backendOf(recipe), workspace: recipe.workspace, location: member.state.location }
+        : undefined
+    const deployment: Deployment = {
+      kind: 'terraform',
+      id,
+      goal: purpose === 'destroy' ? 'destroy' : 'apply',
+      ...(await this.#engine(standing)),
+      usesShell: false,
+      configuration,
+      inputs: inputs.map((input) => toInput(input, filler, filled, fleet.file)),
+      ...backendOf(place),
+      lockTimeout: this.#request.lockTimeout,
+      planArguments: this.#request.planArguments ?? [],
+      showDrift: this.#request.drift,
+      managed: {
+        copy,
+        providers,
+        workspace: place.workspace,
+        environment: mapValues(environment, ({ value }) => [...textsOf(value)].join() || String(value ?? '')),
+        secrets: filler.secrets,
+        preview:
+          purpose === 'apply' && recipe.needs.some((upstream) => this.#upstreams.pending.has(upstream)),
+        moveTo,
+      },
+    }
+    return { deployment, filled }
+  }
+
+  /** A destroy gets what was last applied in place of an upstream's outputs, which may have changed since. */
+  #inputsOf({ recipe, record, member }: Standing, purpose: Purpose): RecipeInput[] {
+    if (!member)
+      return lastOfEach([
+        ...recipe.inputs,
+        ...this.#survey.fleet.givenInputs.filter(
+          ({ name }) => !recipe.inputs.some((input) => input.name === name),
+        ),
+      ])
+    if (purpose !== 'destroy' || !record) return recipe.inputs
+    const usesOutputs = (input: RecipeInput) =>
+      'value' in input && [...referencesIn(input.value)].some(({ type }) => type === 'output')
+    return recipe.inputs.map(
+      (input) =>
+        (usesOutputs(input) && record.recipe.inputs.find(({ name }) => name === input.name)) || input,
+    )
+  }
+
+  async #filler(recipe: Recipe, oldBackend: RecipeBackend, purpose: Purpose): Promise<Filler> {
+    const values = new Map<Reference, Filled>()
+    for (const reference of [
+      ...referencesOf(recipe),
+      ...Object.values(oldBackend.settings).flatMap((each) => [...referencesIn(each)]),
+    ]) {
+      values.set(reference, await this.#lookUp(reference, recipe.id, purpose))
+    }
+    const secrets = [...values.values()].flatMap(({ value, sensitive }) =>
+      sensitive ? [...textsOf(value)] : [],
+    )
+    return {
+      secrets,
+      fill(template) {
+        try {
+          return fill(template, (reference) => values.get(reference) as Filled)
+        } catch (error) {
+          if (!(error instanceof NotTextError)) throw error
+          if (purpose !== 'apply') return { value: null }
+          throw new TfleetError(
+            'BAD_INPUT',
+            `A reference of ${recipe.id} is inside a text, but ${error.message}`,
+          )
+        }
+      },
+    }
+  }
+
+  async #lookUp(reference: Reference, id: string, purpose: Purpose): Promise<Filled> {
+    if (reference.type === 'output') {
+      return purpose === 'read'
+        ? { value: null }
+        : this.#upstreams.valueOf(reference, purpose === 'apply' ? 'future' : 'present')
+    }
+    if (reference.type === 'unset') return { value: '' }
+    const value = process.env[reference.name]
+    if (value !== undefined || purpose === 'read')
+      return { value: value ?? '', sensitive: reference.type === 'secret' }
+    throw badInput(
+      { file: id },
+      `it was applied with \${{ ${reference.type}.${reference.name} }}, which is not set now.`,
+    )
+  }
+
+  async #configuration(
+    { member, record, recipe }: Standing,
+    area: string,
+  ): Promise<Pick<Deployment, 'configuration'> & { copy?: Copy }> {
+    const wrapped = { type: 'wrapped' as const, extras: [], workFolder: join(area, 'root') }
+    if (member?.module.type === 'remote') return { configuration: { ...wrapped, source: member.module } }
+    const snapshot = member
+      ? this.#survey.digester.snapshotOf(member.module.folder)
+      : await this.#storedSnapshot(record?.snapshot ?? '')
+    const copy = { snapshot, area, origin: this.#survey.fleet.folder }
+    const folder = copiedFolder(copy)
+    return {
+      copy,
+      configuration: recipe.wrapped
+        ? { ...wrapped, source: { type: 'local', folder } }
+        : { type: 'root', folder },
+    }
+  }
+
+  #backendSettings({ type, settings }: RecipeBackend, filler: Filler) {
+    const { folder, file } = this.#survey.fleet
+    return Object.entries(settings).map(([name, template]) => {
+      const { value } = filler.fill(template)
+      const isPath = type === 'local' && (name === 'path' || name === 'workspace_dir')
+      return {
+        name,
+        expression: toHcl(isPath ? resolve(folder, String(value)) : value, { file }),
+        place: { file },
+      }
+    })
+  }
+
+  async #engine({ recipe, record, member }: Standing): Promise<Pick<Deployment, 'engine' | 'engineNamed'>> {
+    const inFile = recipe.engine?.includes('/')
+      ? resolve(this.#survey.fleet.folder, recipe.engine)
+      : recipe.engine
+    const named = this.#request.engine || inFile || process.env.TFLEET_ENGINE || undefined
+    const folder = member?.module.type === 'local' ? member.module.folder : undefined
+    const usedBefore =
+      record?.engine ??
+      (folder && !named ? await engineOfFolder(folder, join(folder, '.terraform')) : undefined)
+    return { engine: await this.#engines.find(named, usedBefore), engineNamed: named !== undefined }
+  }
+}
+
+interface Filler {
+  fill(template: Template): Filled
+  secrets: string[]
+}
+
+function problemIn(template: Template): string | undefined {
+  for (const reference of referencesIn(template)) if (reference.type === 'unset') return reference.problem
+  return undefined
+}
+
+function providerBlock({ name, optional, settings }: RecipeProvider, filler: Filler): ProviderBlock {
+  return {
+    name,
+    optional,
+    problem: problemIn(settings),
+    settings: 'map' in settings ? mapValues(settings.map, filler.fill) : {},
+  }
+}
+
+function toInput(input: RecipeInput, filler: Filler, filled: Map<string, Filled>, file: string): Input {
+  const { name, optional, place = { file } } = input
+  if (!('value' in input)) return { ...input, place }
+  const problem = problemIn(input.value)
+  if (problem) return { name, optional, place, problem }
+  const result = filler.fill(input.value)
+  filled.set(name, result)
+  const { value, unknown, sensitive } = result
+  return {
+    name,
+    optional,
+    place,
+    sensitive,
+    unknown: hasMark(unknown),
+    expression: toHclWithUnknowns(value, unknown, place),
+  }
+}

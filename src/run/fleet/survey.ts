@@ -1,0 +1,261 @@
+import { basename } from 'node:path'
+import { UNTRACKED } from '../../deployment/outcome.ts'
+import { badInput, type Diagnostic, TfleetError } from '../../errors.ts'
+import { Problems } from '../../fleet/file/problems.ts'
+import type { Member, Recipe } from '../../fleet/fleet.ts'
+import { renamesOf } from '../../fleet/moves.ts'
+import { isSelected, parseSelector, type Selection, selects } from '../../fleet/selector.ts'
+import type { Ledger } from '../../ledger/ledger.ts'
+import type { Digests, LedgerRecord } from '../../ledger/record.ts'
+import { isPinned } from '../../source/address.ts'
+import { matchesGlob } from '../../values/glob.ts'
+import type { DeploymentStatus } from '../fleet-api.ts'
+import type { FleetRequest } from '../request.ts'
+import { Digester, isVariable, referencesOf } from './digests.ts'
+import type { LoadedFleet } from './load.ts'
+import { ABSENT, type Storage } from './storage.ts'
+
+/** How one deployment stands against the ledger. One with no `member` has left the fleet. */
+export interface Standing extends DeploymentStatus {
+  recipe: Recipe
+  member?: Member
+  record?: LedgerRecord
+  /** The id that its record is under. It differs until a rename has been carried out. */
+  recordId: string
+  /** Whether `moved` lets its state be carried to a new place. */
+  mayMove?: boolean
+  /** What listing its state gave. */
+  version?: string
+  selected: boolean
+}
+
+export interface Survey {
+  fleet: LoadedFleet
+  ledger: Ledger
+  digester: Digester
+  /** Upstreams come first, and those that have left the fleet last. */
+  standings: Map<string, Standing>
+  /** The id that a deployment in a record goes by now. */
+  currentId(id: string): string
+  warnings: Diagnostic[]
+}
+
+export const NOT_PINNED = 'its source is not pinned'
+
+const REASONS: Record<keyof Digests, string> = {
+  source: 'its source has changed',
+  inputs: 'its inputs have changed',
+  settings: 'its providers, backend or other settings have changed',
+  environment: 'a secret, an environment variable or a --var has changed',
+  upstreams: 'an upstream has changed',
+}
+
+/** Compares a fleet with its ledger. It starts no engine. */
+export async function survey(fleet: LoadedFleet, storage: Storage, request: FleetRequest): Promise<Survey> {
+  const ledger = await storage.readLedger()
+  const digester = new Digester(fleet, ledger.salt)
+  const { standings, renamed } = match(fleet, ledger)
+  select([...standings.values()], request)
+  checkVariables(fleet, standings)
+
+  const versions = await storage.versionsOf(
+    fleet.members.map(({ state, recipe }) => ({ state, backend: recipe.backend })),
+  )
+  for (const member of fleet.members) {
+    const standing = standings.get(member.id) as Standing
+    const version = versions.get(member.state.key)
+    if (typeof version === 'string') standing.version = version
+    const { record, recipe } = standing
+    if (!record) {
+      if (standing.version && version !== ABSENT)
+        standing.reasons.push('the ledger has no record of it, but a state is there')
+      continue
+    }
+    const digests = await digester.digestsOf(member, (id) => standings.get(id)?.record?.state.stamp)
+    // A job that runs part of a fleet need not have the secrets of the rest.
+    if (!standing.selected && unsetIn(recipe).length > 0) digests.environment = record.digests.environment
+    standing.reasons = reasonsFor(standing, digests, version, request.engine)
+    const pinned =
+      member.module.type === 'local'
+        ? fleet.outlines.get(member.module.folder)?.pinned
+        : isPinned(member.module.address, member.module.version)
+    if (!pinned) standing.reasons.push(NOT_PINNED)
+
+    const changing = recipe.needs.find((id) => standings.get(id)?.change !== 'unchanged')
+    standing.change = standing.reasons.length > 0 ? 'update' : changing ? 'mayChange' : 'unchanged'
+    if (standing.change === 'mayChange') standing.reasons = [`it needs ${changing}`]
+  }
+  checkStatesOfOrphans([...standings.values()])
+  const warnings = [...fleet.warnings, ...warningsAbout([...standings.values()])]
+  return { fleet, ledger, digester, standings, currentId: (id) => renamed.get(id) ?? id, warnings }
+}
+
+/** Pairs each member with its record, through `moved`. The records that are left over have left the fleet. */
+function match({ members, moved, removed }: LoadedFleet, { records }: Ledger) {
+  const standings = new Map<string, Standing>()
+  for (const member of members) {
+    const { id, recipe } = member
+    standings.set(id, {
+      id,
+      recipe,
+      member,
+      record: records.get(id),
+      recordId: id,
+      change: 'create',
+      reasons: [],
+      selected: true,
+    })
+  }
+  const renamed = new Map<string, string>()
+  for (const [id, record] of records) {
+    const names = renamesOf(id, moved)
+    const own = standings.get(id)
+    if (own) {
+      own.mayMove ||= names.includes(id)
+      continue
+    }
+    const heir = names
+      .map((name) => standings.get(name))
+      .findLast((standing) => standing?.member && !standing.record)
+    if (heir) {
+      Object.assign(heir, { record, recordId: id, mayMove: true })
+      renamed.set(id, heir.id)
+      continue
+    }
+    const forget = removed.some((pattern) => matchesGlob(pattern, id) || matchesGlob(`${pattern}/*`, id))
+    const reasons = [forget ? 'it is listed under "removed"' : 'it has left the fleet']
+    standings.set(id, {
+      id,
+      recipe: record.recipe,
+      record,
+      recordId: id,
+      change: forget ? 'forget' : 'destroy',
+      reasons,
+      selected: true,
+    })
+  }
+  // A record may still name an upstream by an id whose rename has been carried out.
+  for (const id of [...records.values()].flatMap(({ recipe }) => (moved.length > 0 ? recipe.needs : []))) {
+    const name = standings.has(id) ? undefined : renamesOf(id, moved).findLast((each) => standings.has(each))
+    if (name) renamed.set(id, name)
+  }
+  return { standings, renamed }
+}
+
+function select(standings: Standing[], { only = [], except = [] }: FleetRequest): void {
+  for (const [flag, texts] of Object.entries({ '--only': only, '--except': except })) {
+    // A mistyped --except would run what was meant to be left out.
+    const idle = texts.find((text) => {
+      const selector = parseSelector(text)
+      return !standings.some(({ recipe }) => selects(selector, recipe))
+    })
+    if (idle !== undefined)
+      throw badInput(
+        { file: flag },
+        `"${idle}" matches no deployment.`,
+        '`tfleet status --verbose` lists them.',
+      )
+  }
+  const selection: Selection = { only: only.map(parseSelector), except: except.map(parseSelector) }
+  for (const standing of standings) standing.selected = isSelected(selection, standing.recipe)
+}
+
+function unsetIn(recipe: Recipe): string[] {
+  return referencesOf(recipe).flatMap((each) =>
+    isVariable(each) && process.env[each.name] === undefined ? `${each.type}.${each.name}` : [],
+  )
+}
+
+function checkVariables({ file, variablePlaces }: LoadedFleet, standings: Map<string, Standing>): void {
+  const problems = new Problems(file)
+  for (const { recipe, selected, member } of standings.values()) {
+    for (const name of selected && member ? unsetIn(recipe) : []) {
+      problems.add(
+        variablePlaces.get(name) ?? [],
+        `\${{ ${name} }} is not set`,
+        `Set ${name.replace(/^\w+\./, '')} in the environment.`,
+      )
+    }
+  }
+  problems.throwIfAny()
+}
+
+export function changedDigests(record: LedgerRecord, digests: Digests): string[] {
+  return (Object.keys(REASONS) as (keyof Digests)[])
+    .filter((key) => digests[key] !== record.digests[key])
+    .map((key) => REASONS[key])
+}
+
+function reasonsFor(
+  standing: Standing,
+  digests: Digests,
+  version: string | Error | undefined,
+  engineFlag: string | undefined,
+): string[] {
+  const { id, recordId, recipe } = standing
+  const [record, member] = [standing.record as LedgerRecord, standing.member as Member]
+  const engine = basename(engineFlag ?? recipe.engine ?? process.env.TFLEET_ENGINE ?? '')
+  const reasons = [
+    recordId !== id && `it was ${recordId}`,
+    record.status === 'applying' && 'its last apply was killed, or is still running',
+    record.status === 'pending' && 'its last apply did not do everything',
+    ...changedDigests(record, digests),
+    ['terraform', 'tofu'].includes(engine) && engine !== record.engine && `its engine was ${record.engine}`,
+  ]
+  if (record.state.key !== member.state.key) reasons.push(`its state was at ${record.state.location}`)
+  else if (version instanceof Error) reasons.push(`its state can't be listed (${version.message})`)
+  else if (version === ABSENT && !record.state.empty) reasons.push('its state is gone')
+  else if (record.status === 'applied' && version !== record.state.version)
+    reasons.push('its state has been changed by something else')
+  return reasons.filter((reason) => typeof reason === 'string')
+}
+
+/** Destroying the old name would destroy the resources of the new one. */
+function checkStatesOfOrphans(standings: Standing[]): void {
+  const orphans = new Map(
+    standings.flatMap(({ id, change, record }) =>
+      change === 'destroy' && record ? [[record.state.key, id]] : [],
+    ),
+  )
+  for (const { id, member } of orphans.size > 0 ? standings : []) {
+    const orphan = member && orphans.get(member.state.key)
+    if (!orphan) continue
+    throw new TfleetError(
+      'STATE_SHARED',
+      `${orphan} has left the fleet, and ${id} now has its state: ${member.state.location}`,
+      {
+        hint: `If it was renamed, say so: moved: [{ from: ${orphan}, to: ${id} }]`,
+      },
+    )
+  }
+}
+
+function warningsAbout(standings: Standing[]): Diagnostic[] {
+  const selected = standings.filter((standing) => standing.selected)
+  const warning = (summary: string, detail: string): Diagnostic => ({ severity: 'warning', summary, detail })
+  const warnings = selected
+    .filter(({ record }) => record?.status === 'applying')
+    .map(({ id, record }) =>
+      warning(`The apply of ${id} that started at ${record?.at} was killed, or is still running`, UNTRACKED),
+    )
+
+  const [gone, fresh] = ['destroy', 'create'].map((wanted) =>
+    selected.find(({ change }) => change === wanted),
+  )
+  if (gone && fresh) {
+    const detail = `If that is a rename, the old resources would be destroyed and new ones created. To keep them, add:\n  moved: [{ from: ${gone.id}, to: ${fresh.id} }]`
+    warnings.push(warning(`${gone.id} has left the fleet, and ${fresh.id} is new`, detail))
+  }
+  if (
+    process.env.CI &&
+    process.env.CI !== 'false' &&
+    selected.some(({ member }) => member?.state.isDefault)
+  ) {
+    const detail =
+      'A CI job usually loses its files when it ends. The next run would then create everything again.\nGive the fleet a "backend".'
+    warnings.push(
+      warning('THE STATE WILL BE LOST: this is CI, and this fleet keeps its local state in .tfleet', detail),
+    )
+  }
+  return warnings
+}

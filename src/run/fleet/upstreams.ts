@@ -1,0 +1,87 @@
+import type { Outputs, Values } from '../../deployment/deployment.ts'
+import { TfleetError } from '../../errors.ts'
+import { type Filled, gather, type Reference } from '../../fleet/template.ts'
+import { childOf, mapValues, parseJson } from '../../values/json.ts'
+import { marksAt } from '../../values/marks.ts'
+import { memoize } from '../../values/memoize.ts'
+import type { Survey } from './survey.ts'
+
+type OutputReference = Reference & { type: 'output' }
+
+/** Which outputs a deployment gets: those that its upstreams will have, or for a destroy those that they have now. */
+export type Tense = 'future' | 'present'
+
+/** What a run knows about each deployment's outputs: from its apply, its plan, or else the ledger. */
+export class Upstreams {
+  /** Those with changes to come, whose dependents can only be previewed. */
+  readonly pending = new Set<string>()
+  readonly #survey: Survey
+  readonly #known = {
+    future: new Map<string, Values | 'unknown'>(),
+    present: new Map<string, Values | 'unknown'>(),
+  }
+  readonly #stamps = new Map<string, string>()
+  readonly #readState: (id: string) => Promise<Outputs>
+
+  /** The ledger holds no sensitive output, so `readState` fetches those from the state, with an engine. */
+  constructor(survey: Survey, readState: (id: string) => Promise<Outputs>) {
+    this.#survey = survey
+    this.#readState = memoize(readState)
+  }
+
+  learn(
+    id: string,
+    known: { future: Values | 'unknown'; present?: Values; stamp?: string; pending: boolean },
+  ): void {
+    this.#known.future.set(id, known.future)
+    if (known.present) this.#known.present.set(id, known.present)
+    if (known.stamp !== undefined) this.#stamps.set(id, known.stamp)
+    if (known.pending) this.pending.add(id)
+    else this.pending.delete(id)
+  }
+
+  readonly stampOf = (id: string) =>
+    this.#stamps.get(id) ?? this.#survey.standings.get(id)?.record?.state.stamp
+
+  async valueOf(reference: OutputReference, tense: Tense): Promise<Filled> {
+    const { from } = reference
+    if (!Array.isArray(from)) return this.#one(from, reference, tense)
+    const values: Record<string, Filled> = {}
+    for (const id of from) values[id] = await this.#one(id, reference, tense)
+    return gather(values)
+  }
+
+  async #one(recordedId: string, { name, path }: OutputReference, tense: Tense): Promise<Filled> {
+    const id = this.#survey.currentId(recordedId)
+    const known = this.#known[tense].get(id) ?? (await this.#recorded(id, name))
+    if (known === 'unknown') return { value: null, unknown: true }
+    let part = Object.hasOwn(known, name) ? known[name] : undefined
+    for (const key of path) {
+      const [value, unknown] = [childOf(part?.value, key), marksAt(part?.unknown, key)]
+      part =
+        value === undefined && unknown !== true
+          ? undefined
+          : { value: value ?? null, unknown, sensitive: part?.sensitive }
+    }
+    // A destroy must go on even where an upstream was never applied whole.
+    if (part || tense === 'present') return part ?? { value: null }
+    throw new TfleetError('BAD_INPUT', `${id} has no output "${[name, ...path].join('.')}".`, {
+      hint: `Its outputs are: ${Object.keys(known).join(', ') || 'none'}.`,
+    })
+  }
+
+  async #recorded(id: string, name: string): Promise<Values> {
+    const standing = this.#survey.standings.get(id)
+    const { record, version } = standing ?? {}
+    if (!standing || (!record && version === 'absent')) return {}
+    if (record?.status === 'applied' && record.outputs[name] !== null) {
+      const stored = Object.hasOwn(record.outputs, name) ? { [name]: record.outputs[name] } : record.outputs
+      return mapValues(stored, (json) => ({ value: parseJson(json ?? 'null') }))
+    }
+    const outputs = await this.#readState(id)
+    return mapValues(outputs, ({ value, sensitive }, key) => ({
+      value,
+      sensitive: sensitive || record?.outputs[key] === null,
+    }))
+  }
+}

@@ -1,0 +1,135 @@
+import { realpath } from 'node:fs/promises'
+import { basename, resolve } from 'node:path'
+import { TfleetError } from '../errors.ts'
+import { ifPresent } from '../files.ts'
+import type { Block } from '../hcl/body.ts'
+import type { JsonObject } from '../values/json.ts'
+import { isLocalAddress, isPinned } from './address.ts'
+import {
+  attributeOf,
+  backendIn,
+  constantOf,
+  type Declarations,
+  isOverrideFile,
+  readModule,
+} from './module.ts'
+
+/** What a module and the local modules below it come to, read without an engine. */
+export interface Outline {
+  folder: string
+  declarations: Declarations
+  /** The backend that a root declares, and which of its settings are not constants. */
+  backend?: { type: string; settings: JsonObject; dynamic: string[] }
+  /** The override file that has a backend, where the root itself has none. */
+  overriddenBackend?: string
+  /** Those that it has a `provider` block for, such as `aws` or `aws.hub`. */
+  ownProviders: Set<string>
+  usedProviders: Set<string>
+  /** The addresses of its resources, without instance keys. */
+  resources: string[]
+  /** Whether some of it can't be read yet, such as a remote module that it calls, and may use anything. */
+  partlyUnknown: boolean
+  /** False if a module that it calls could change without any file here changing. */
+  pinned: boolean
+}
+
+export function noConfiguration(folder: string): TfleetError {
+  return new TfleetError('NO_CONFIGURATION', `${folder} has no configuration file (*.tf).`, {
+    hint: 'Check the path. An engine would read such a folder as a wish to destroy everything.',
+  })
+}
+
+export async function outlineOf(path: string): Promise<Outline> {
+  const folder = await ifPresent(realpath(path))
+  if (!folder) throw new TfleetError('BAD_INPUT', `There is no folder ${path}`)
+  // OpenTofu reads every file that Terraform does, or its twin.
+  const declarations = await readModule(folder, 'tofu')
+  if (declarations.files.length === 0) throw noConfiguration(folder)
+
+  const primary = declarations.blocks.filter(({ place }) => !isOverrideFile(place.file))
+  const declared = backendIn(primary) && declarations.backend
+  const outline: Outline = {
+    folder,
+    declarations,
+    backend: declared && { type: declared.type, ...(await readSettings(declared)) },
+    overriddenBackend: declared
+      ? undefined
+      : declarations.backend && basename(declarations.backend.place.file),
+    ownProviders: new Set(
+      await Promise.all(primary.filter(({ type }) => type === 'provider').map(providerName)),
+    ),
+    usedProviders: new Set(),
+    resources: [],
+    partlyUnknown: declarations.broken !== undefined,
+    pinned: true,
+  }
+  await addUsage(outline, folder, declarations, '', new Set([folder]))
+  return outline
+}
+
+/** A root keeps the providers that it declares, and an inherited one reaches only a module that uses it. */
+export function wantsProvider(
+  outline: Outline,
+  { name, optional }: { name: string; optional?: boolean },
+  wrapped: boolean,
+): boolean {
+  if (!wrapped && outline.ownProviders.has(name)) return false
+  // An alias is never inherited by a child, so the module itself must name it.
+  return !optional || outline.usedProviders.has(name) || (outline.partlyUnknown && !name.includes('.'))
+}
+
+async function readSettings({ settings }: NonNullable<Declarations['backend']>) {
+  const entries = await Promise.all(
+    settings.map(async (each) => [each.name, (await constantOf(each)) ?? null] as const),
+  )
+  const dynamic = settings
+    .filter(({ expression }) => /(^|[^\w"/.-])(var|local)\./.test(expression))
+    .map(({ name }) => name)
+  return { settings: Object.fromEntries(entries), dynamic }
+}
+
+async function providerName(block: Block): Promise<string> {
+  return [block.labels[0], await constantOf(attributeOf(block, 'alias'))].filter(Boolean).join('.')
+}
+
+async function addUsage(
+  outline: Outline,
+  folder: string,
+  module: Declarations,
+  prefix: string,
+  callers: Set<string>,
+): Promise<void> {
+  const use = (name: string) => outline.usedProviders.add(name)
+  for (const [name, { aliases }] of module.requiredProviders)
+    for (const each of [name, ...(prefix ? [] : aliases)]) use(each)
+
+  for (const block of module.blocks) {
+    const [type = '', name] = block.labels
+    const named = (attributeOf(block, 'provider') ?? attributeOf(block, 'providers'))?.expression.match(
+      /[a-z][\w-]*(\.[\w-]+)?/g,
+    )
+    for (const each of prefix ? [] : (named ?? [])) use(each)
+    if (block.type === 'provider') use(await providerName(block))
+    if (['resource', 'data', 'ephemeral'].includes(block.type) && !named) use(type.split('_')[0] ?? type)
+    if (block.type === 'resource') outline.resources.push(`${prefix}${type}.${name}`)
+    if (block.type !== 'module') continue
+
+    const [source, version] = await Promise.all(
+      ['source', 'version'].map((key) => constantOf(attributeOf(block, key))),
+    )
+    if (typeof source !== 'string') continue
+    const child = isLocalAddress(source) && (await ifPresent(realpath(resolve(folder, source))))
+    if (!isLocalAddress(source)) {
+      outline.partlyUnknown = true
+      outline.pinned &&= isPinned(source, typeof version === 'string' ? version : undefined)
+    } else if (child && !callers.has(child)) {
+      await addUsage(
+        outline,
+        child,
+        await readModule(child, 'tofu'),
+        `${prefix}module.${type}.`,
+        new Set([...callers, child]),
+      )
+    }
+  }
+}
