@@ -3,5 +3,6 @@ import { build, run, tfleet } from './setup.js'
 
 build()
 if (!(await ensureEngine())) process.exit(1)
-console.log('$ tfleet apply examples/hello --auto-approve')
-run(process.execPath, [tfleet, 'apply', 'examples/hello', '--auto-approve', ...process.argv.slice(2)])
+const args = ['apply', '-f', 'examples/first-fleet/fleet.yaml', '--auto-approve', ...process.argv.slice(2)]
+console.log(`$ tfleet ${args.join(' ')}`)
+run(process.execPath, [tfleet, ...args])

@@ -44,7 +44,7 @@ withEachEngine(
       ])
       const flags = [
         '--source',
-        join(PROJECT, 'test/workloads/topic'),
+        join(PROJECT, 'examples/org-12/terraform/topic'),
         '--var',
         'prefix=bench',
         '--backend',
@@ -118,7 +118,7 @@ withAnEngine(
       expect(planned.stdout).toContain('1 to add')
 
       expect((await box.run('npm', ['start'], { cwd: 'clone' })).stdout).toContain(
-        'greeting = "Hello, world!"',
+        'url = "https://app.prod.example.com"',
       )
     })
   },
