@@ -4,7 +4,7 @@ import { pathToFileURL } from 'node:url'
 import { expect, onTestFinished, test } from 'vitest'
 import { startMoto } from './support/moto.js'
 import { ONE_RESOURCE, PROJECT, sandbox } from './support/sandbox.js'
-import { toolchain, withAnEngine, withEachEngine } from './support/toolchain.js'
+import { needing, toolchain, withAnEngine } from './support/toolchain.js'
 
 const LONG = 600_000
 const NPM_INSTALL = ['install', '--prefer-offline', '--no-audit', '--no-fund']
@@ -29,61 +29,61 @@ async function installPacked(box) {
   return box.path('user/node_modules/.bin/tfleet')
 }
 
-withEachEngine(
-  (engine) => {
-    test('the installed command creates an AWS module with its state in S3, finds no changes, and destroys it', {
-      timeout: LONG,
-    }, async () => {
-      const box = sandbox(engine)
-      const moto = await startMoto(toolchain.moto, 'state')
-      onTestFinished(moto.stop)
-      const command = await installPacked(box)
-      const backend = ['bucket=state', 'key=topic.tfstate', 'use_path_style=true'].flatMap((each) => [
-        '--backend-config',
-        each,
-      ])
-      const flags = [
-        '--source',
-        join(PROJECT, 'examples/org-12/terraform/topic'),
-        '--var',
-        'prefix=bench',
-        '--backend',
-        's3',
-        ...backend,
-      ]
-      const run = async (verb) => {
-        const { stdout } = await box.run(command, [verb, ...flags, '--auto-approve', '--json'], {
-          env: moto.env,
-        })
-        return JSON.parse(stdout).deployments[0]
-      }
-      const topics = async () => (await moto.request('sns', '/?Action=ListTopics')).text()
-      // The ARN is also the value of an SSM parameter, which the provider marks as sensitive.
-      const outputs = { topic_arn: 'arn:aws:sns:us-east-1:123456789012:bench-alerts' }
+// The example fleets cover AWS with Terraform.
+needing(['tofu', 'moto', 'providers'], 'tofu', () => {
+  const engine = toolchain.tofu
 
-      expect(await run('apply')).toMatchObject({
-        status: 'applied',
-        outputs,
-        state: { location: 's3://state/topic.tfstate' },
+  test('the installed command creates an AWS module with its state in S3, finds no changes, and destroys it', {
+    timeout: LONG,
+  }, async () => {
+    const box = sandbox(engine)
+    const moto = await startMoto(toolchain.moto, 'state')
+    onTestFinished(moto.stop)
+    const command = await installPacked(box)
+    const backend = ['bucket=state', 'key=topic.tfstate', 'use_path_style=true'].flatMap((each) => [
+      '--backend-config',
+      each,
+    ])
+    const flags = [
+      '--source',
+      join(PROJECT, 'examples/org-12/terraform/topic'),
+      '--var',
+      'prefix=bench',
+      '--backend',
+      's3',
+      ...backend,
+    ]
+    const run = async (verb) => {
+      const { stdout } = await box.run(command, [verb, ...flags, '--auto-approve', '--json'], {
+        env: moto.env,
       })
-      expect(await topics()).toContain(outputs.topic_arn)
-      expect(await run('apply')).toMatchObject({ status: 'unchanged', outputs })
+      return JSON.parse(stdout).deployments[0]
+    }
+    const topics = async () => (await moto.request('sns', '/?Action=ListTopics')).text()
+    // The ARN is also the value of an SSM parameter, which the provider marks as sensitive.
+    const outputs = { topic_arn: 'arn:aws:sns:us-east-1:123456789012:bench-alerts' }
 
-      const lock = {
-        method: 'PUT',
-        body: Buffer.from(JSON.stringify({ ID: 'held-id', Who: 'colleague@laptop' })),
-      }
-      await moto.request('s3', '/state/topic.tfstate.tflock', lock)
-      const locked = await box.start(command, ['plan', ...flags], { env: moto.env }).done
-      expect(locked.stderr).toMatch(/STATE_LOCKED[\s\S]*colleague@laptop/)
-      await moto.request('s3', '/state/topic.tfstate.tflock', { method: 'DELETE' })
-
-      expect((await run('destroy')).changes.map(({ action }) => action)).toEqual(['delete', 'delete'])
-      expect(await topics()).not.toContain('bench-alerts')
+    expect(await run('apply')).toMatchObject({
+      status: 'applied',
+      outputs,
+      state: { location: 's3://state/topic.tfstate' },
     })
-  },
-  ['moto', 'providers'],
-)
+    expect(await topics()).toContain(outputs.topic_arn)
+    expect(await run('apply')).toMatchObject({ status: 'unchanged', outputs })
+
+    const lock = {
+      method: 'PUT',
+      body: Buffer.from(JSON.stringify({ ID: 'held-id', Who: 'colleague@laptop' })),
+    }
+    await moto.request('s3', '/state/topic.tfstate.tflock', lock)
+    const locked = await box.start(command, ['plan', ...flags], { env: moto.env }).done
+    expect(locked.stderr).toMatch(/STATE_LOCKED[\s\S]*colleague@laptop/)
+    await moto.request('s3', '/state/topic.tfstate.tflock', { method: 'DELETE' })
+
+    expect((await run('destroy')).changes.map(({ action }) => action)).toEqual(['delete', 'delete'])
+    expect(await topics()).not.toContain('bench-alerts')
+  })
+})
 
 withAnEngine(
   'the package',

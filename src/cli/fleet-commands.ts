@@ -5,10 +5,11 @@ import { drawStatus } from '../views/status.ts'
 import { count } from '../views/style.ts'
 import { addFileFlag, addFleetFlags, addInputFlags, FLEET_FILE, toRequest } from './flags.ts'
 import { drawEvents } from './run-command.ts'
+import { tuneRuntime } from './runtime.ts'
 import { stderr, stdout } from './screen.ts'
 
 /** These start no engine, so they need no supervisor. */
-const library = () => import('../run/fleet-api.ts')
+const library = () => import('../run/fleet-api.ts').finally(tuneRuntime)
 
 export function addFleetCommands(program: Command, setExitCode: (code: number) => void): void {
   const status = program

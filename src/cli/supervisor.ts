@@ -6,7 +6,6 @@
 import { appendFile } from 'node:fs/promises'
 import { Socket } from 'node:net'
 import { join } from 'node:path'
-import { setFlagsFromString } from 'node:v8'
 import { toFailure } from '../errors.ts'
 import { PRIVATE_FILE } from '../files.ts'
 import { makeHomePath } from '../home.ts'
@@ -15,10 +14,9 @@ import { stringifyJson } from '../values/json.ts'
 import { drawEvent } from '../views/progress.ts'
 import { plain } from '../views/style.ts'
 import { Channel, type Job, type ToClient, type ToSupervisor } from './protocol.ts'
+import { tuneRuntime } from './runtime.ts'
 
-// Optimising the HCL grammar's WebAssembly takes a tenth of a second, far longer than parsing with it does.
-setFlagsFromString('--no-wasm-dynamic-tiering')
-setFlagsFromString('--no-wasm-tier-up')
+tuneRuntime()
 
 const channel = new Channel<ToSupervisor, ToClient>(new Socket({ fd: 3 }))
 const stops = { drain: new AbortController(), interrupt: new AbortController(), force: new AbortController() }

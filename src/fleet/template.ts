@@ -18,16 +18,17 @@ export type Template =
   | { map: Record<string, Template> }
 
 export function constant(value: Json): Template {
-  return { json: stringifyJson(value) }
+  return { json: typeof value === 'string' ? JSON.stringify(value) : stringifyJson(value) }
 }
 
 /** The value of a template that has no references. */
 export function constantIn(template: Template | undefined): Json | undefined {
-  return template && 'json' in template ? parseJson(template.json) : undefined
+  if (!template || !('json' in template)) return undefined
+  return template.json.startsWith('"') ? JSON.parse(template.json) : parseJson(template.json)
 }
 
 /** `$${{` is how to write the opening braces as text. Plain `${…}` is always text. */
-const REFERENCE = /\$\$\{\{|\$\{\{(?:([^{}]*)\}\})?/g
+const REFERENCE = /(\$\$\{\{|\$\{\{(?:[^{}]*\}\})?)/
 
 const constants = new WeakMap<object, Template>()
 
@@ -57,28 +58,29 @@ export function compile(
 }
 
 function compileText(text: string, bind: (name: string) => string | Reference): Template {
-  const parts: (string | Reference)[] = []
-  let done = 0
-  for (const match of text.matchAll(REFERENCE)) {
-    parts.push(text.slice(done, match.index), match[0] === '$${{' ? '${{' : bind(match[1]?.trim() ?? ''))
-    done = match.index + match[0].length
-  }
-  const kept = [...parts, text.slice(done)].filter((part) => part !== '')
+  // Text and references take turns.
+  const kept = text
+    .split(REFERENCE)
+    .map((piece, index) =>
+      index % 2 === 0 ? piece : piece === '$${{' ? '${{' : bind(piece.slice(3, -2).trim()),
+    )
+    .filter((part) => part !== '')
   if (kept.every((part) => typeof part === 'string')) return constant(kept.join(''))
   return kept.length === 1 ? { reference: kept[0] as Reference } : { parts: kept }
 }
 
 function simplified(template: Template): Template {
-  return referencesIn(template).next().done
+  return referencesIn(template).length === 0
     ? constant(fill(template, () => ({ value: null })).value)
     : template
 }
 
-export function* referencesIn(template: Template): Generator<Reference> {
-  if ('reference' in template) yield template.reference
-  else if ('parts' in template) yield* template.parts.filter((part) => typeof part !== 'string')
-  else if ('list' in template) for (const item of template.list) yield* referencesIn(item)
-  else if ('map' in template) for (const item of Object.values(template.map)) yield* referencesIn(item)
+export function referencesIn(template: Template, found: Reference[] = []): Reference[] {
+  if ('reference' in template) found.push(template.reference)
+  else if ('parts' in template) found.push(...template.parts.filter((part) => typeof part !== 'string'))
+  else if ('list' in template) for (const item of template.list) referencesIn(item, found)
+  else if ('map' in template) for (const item of Object.values(template.map)) referencesIn(item, found)
+  return found
 }
 
 /** A value whose unknown parts are null, and marked. */

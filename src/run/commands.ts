@@ -13,7 +13,7 @@ import { loadRun, type SavedRunRequest, saveRun } from './saved-run.ts'
 import type { Surroundings } from './task.ts'
 
 /** Loaded only for a fleet, which keeps the other commands quick to start. */
-export const fleetCommands = () => import('./fleet/commands.ts')
+const fleetCommands = () => import('./fleet/commands.ts')
 
 /**
  * Plans, and changes nothing.

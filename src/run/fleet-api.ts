@@ -1,4 +1,3 @@
-import { fleetCommands } from './commands.ts'
 import type { RunOptions } from './options.ts'
 import type { FleetRequest } from './request.ts'
 
@@ -13,12 +12,12 @@ type Options = Pick<RunOptions, 'onEvent' | 'signal'>
 
 /** Compares a fleet with its ledger. It starts no engine, and writes nothing. */
 export async function status(request: FleetRequest, options: Options = {}): Promise<DeploymentStatus[]> {
-  return (await fleetCommands()).status(request, options)
+  return (await import('./fleet/status.ts')).status(request, options)
 }
 
 /** Breaks the lock on a fleet's ledger. Returns who held it, or nothing if it was free. */
 export async function unlock(request: { fleet: string }): Promise<string | undefined> {
-  return (await fleetCommands()).unlock(request.fleet)
+  return (await import('./fleet/commands.ts')).unlock(request.fleet)
 }
 
 /** Writes a starting `fleet.yaml` from the root modules that it finds below that file's folder. Returns their names. */

@@ -122,6 +122,8 @@ withEachEngine((engine) => {
     expect(code).toBe(0)
     expect(stdout).toContain('initialised with other backend settings than it has now (path)')
     expect(stdout).toContain('State: dev.tfstate (empty')
+    // A plan leaves the folder pointed where it was.
+    expect((await box.bare('', 'state', 'list')).stdout).toContain('terraform_data.a')
   })
 
   test('a backend that was added or removed is refused until the state is moved', async () => {

@@ -18,6 +18,17 @@ const PASSWORD = 'resource "random_password" "p" {\n length = 24\n special = fal
 const LOUD = ['--verbose', '--json', '--auto-approve']
 
 withEachEngine((engine) => {
+  test('a failing provisioner is not quoted if it was given a secret, which may have been changed past knowing', async () => {
+    const box = sandbox(engine, {
+      'main.tf': `${SECRET}resource "terraform_data" "a" {
+        provisioner "local-exec" { command = "echo \${strrev(var.secret)}; exit 3" }
+      }`,
+    })
+    const { all } = await box.tfleet('apply', '--var', 'secret=hush-hush', ...LOUD)
+    expect(all).toContain('exit status 3')
+    expect(all).not.toMatch(/hush|hsuh/)
+  })
+
   test('old and new secrets stay masked where the engine repeats them unmarked', async () => {
     const box = sandbox(engine, { 'main.tf': ECHOING })
     const env = { TF_LOG: 'trace' }
@@ -125,7 +136,7 @@ withAnEngine('secrets', (engine) => {
   test('--show-sensitive shows them, and --raw gives exactly one', async () => {
     const box = sandbox(engine, { 'app/main.tf': ECHOING })
     const { first, stderr } = await box.apply('app', '--var', 'secret=two\nlines', '--show-sensitive')
-    expect(first).toMatchObject({ outputs: { secret: 'two\nlines' }, sensitiveOutputs: ['secret'] })
+    expect(first).toMatchObject({ outputs: { secret: 'two\nlines' }, sensitiveOutputs: ['echo', 'secret'] })
     expect(stderr).toContain('+ lines')
     expect(await box.tfleet('output', 'secret', 'app', '--raw')).toMatchObject({ code: 0, all: 'two\nlines' })
   })

@@ -68,3 +68,8 @@ test('a line of a written file leads back to where it came from', async () => {
     { file: 'x.tfvars', line: 4 },
   ])
 })
+
+test('a computed or negative key at the start of a line is not joined to the value before it', async () => {
+  const text = 'a = {\n  x = "1"\n  ("y") = "2"\n  -1 = "3"\n}\nb = 1'
+  expect((await parseAssignments('x.tfvars', text)).map(({ name }) => name)).toEqual(['a', 'b'])
+})

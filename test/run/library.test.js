@@ -70,6 +70,13 @@ withEachEngine((engine) => {
 })
 
 withAnEngine('the library', (engine) => {
+  test('if another workspace is selected while the approval waits, nothing is applied', async () => {
+    const box = here(engine, { 'main.tf': ONE_RESOURCE })
+    const meddle = () => box.bare('', 'workspace', 'new', 'prod').then(approve)
+    expect((await apply(box.request, { approve: meddle })).deployments[0].error.code).toBe('STATE_MOVED')
+    expect(box.has('terraform.tfstate.d/prod/terraform.tfstate')).toBe(false)
+  })
+
   test('only a callback that returns true applies', async () => {
     const box = here(engine, { 'main.tf': ONE_RESOURCE })
     expect((await apply(box.request)).error.code).toBe('APPROVAL_NEEDED')

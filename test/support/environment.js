@@ -1,9 +1,14 @@
-/** The caller's environment, less all that steers an engine or reaches a real cloud. */
+/**
+ * The caller's environment, less all that steers an engine or reaches a real cloud. Extra certificates
+ * go too, but for npm: reading them can take longer than the rest of Node's start.
+ */
 export function isolatedEnvironment(toolchain) {
   const kept = Object.entries(process.env).filter(
-    ([name]) => !/^(TF_|TFLEET_|AWS_|NO_COLOR|FORCE_COLOR)/.test(name),
+    ([name]) => !/^(TF_|TFLEET_|AWS_|NO_COLOR|FORCE_COLOR|NODE_EXTRA_CA_CERTS)/.test(name),
   )
+  const { NODE_EXTRA_CA_CERTS: certificates } = process.env
   return {
+    ...(certificates && { npm_config_cafile: certificates }),
     ...Object.fromEntries(kept),
     TF_CLI_CONFIG_FILE: toolchain.cliConfiguration,
     CHECKPOINT_DISABLE: '1',

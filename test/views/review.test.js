@@ -23,7 +23,9 @@ function draw(change) {
     warnings: [],
     ...changesOf(plan, secrets),
   }
-  return drawReviews({ reviews: [review], deferred: [], unplanned: [] }, plain).join('\n')
+  return drawReviews({ reviews: [review], deferred: [], unplanned: [] }, plain)
+    .join('\n')
+    .trimEnd()
 }
 
 test('a replacement reads as it does in the engine', () => {

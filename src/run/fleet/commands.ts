@@ -5,10 +5,8 @@ import { ifPresent } from '../../files.ts'
 import { breakLease, readLease } from '../../ledger/lease.ts'
 import { tryFileLock } from '../../lock.ts'
 import { parseDuration } from '../../values/duration.ts'
-import type { DeploymentStatus } from '../fleet-api.ts'
 import type { Graph } from '../graph.ts'
-import { Host } from '../host.ts'
-import type { RunOptions } from '../options.ts'
+import type { Host } from '../host.ts'
 import type { FleetRequest } from '../request.ts'
 import { lockFileOf, lockFleet } from './fleet-lock.ts'
 import { FleetGraph } from './graph.ts'
@@ -16,8 +14,9 @@ import { readLastSeen, writeLastSeen } from './last-seen.ts'
 import { checkGivenInputs, loadFleet, makeArea } from './load.ts'
 import { checkSelection, type Goal } from './order.ts'
 import { type Resolved, Resolver } from './resolve.ts'
+import { surveyOnly } from './status.ts'
 import { Storage } from './storage.ts'
-import { type Survey, survey } from './survey.ts'
+import { survey } from './survey.ts'
 import { Upstreams } from './upstreams.ts'
 
 /** The graph of a fleet. Only a run that may apply locks the ledger, or writes it. */
@@ -67,22 +66,6 @@ export async function openFleet(
     await release()
     throw error
   }
-}
-
-async function surveyOnly(request: FleetRequest): Promise<Survey> {
-  const fleet = await loadFleet(request)
-  const storage = new Storage(fleet)
-  return survey(fleet, storage, request).finally(() => storage.close())
-}
-
-export async function status(request: FleetRequest, options: RunOptions): Promise<DeploymentStatus[]> {
-  const host = new Host(options)
-  const { standings, warnings } = await surveyOnly(request)
-  await host.warn(warnings)
-  host.rethrow()
-  return [...standings.values()]
-    .filter(({ selected }) => selected)
-    .map(({ id, change, reasons }) => ({ id, change, reasons }))
 }
 
 export async function deploymentToRead(request: FleetRequest): Promise<Deployment> {

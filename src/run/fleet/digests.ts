@@ -1,26 +1,23 @@
-import { createHash, scrypt } from 'node:crypto'
-import { promisify } from 'node:util'
+import { scryptSync, hash as sha } from 'node:crypto'
 import type { Member, Recipe } from '../../fleet/fleet.ts'
-import { type Reference, referencesIn, type Template } from '../../fleet/template.ts'
+import { type Reference, referencesIn } from '../../fleet/template.ts'
 import type { Digests } from '../../ledger/record.ts'
 import { takeSnapshot } from '../../source/snapshot.ts'
 import { memoize } from '../../values/memoize.ts'
 import type { LoadedFleet } from './load.ts'
 
 export function referencesOf({ inputs, providers, backend, environment }: Recipe): Reference[] {
-  const templates: Template[] = [
-    ...inputs.flatMap((input) => ('value' in input ? input.value : [])),
-    ...providers.map(({ settings }) => settings),
-    ...Object.values(backend.settings),
-    ...Object.values(environment),
-  ]
-  return templates.flatMap((template) => ('json' in template ? [] : [...referencesIn(template)]))
+  const found: Reference[] = []
+  for (const input of inputs) if ('value' in input) referencesIn(input.value, found)
+  for (const { settings } of providers) referencesIn(settings, found)
+  for (const map of [backend.settings, environment]) referencesIn({ map }, found)
+  return found
 }
 
 /** Sums up all that a deployment reads, so that a change is noticed without an engine. */
 export class Digester {
   readonly #fleet: LoadedFleet
-  readonly #slow: (secret: string) => Promise<string>
+  readonly #slow: (secret: string) => string
 
   /** The files of a local module. Their content is read only for a module that is planned. */
   readonly snapshotOf = memoize((folder) =>
@@ -33,22 +30,20 @@ export class Digester {
   constructor(fleet: LoadedFleet, salt: string) {
     this.#fleet = fleet
     // A plain hash of a short secret falls in seconds.
-    this.#slow = memoize(async (secret) =>
-      ((await promisify(scrypt)(secret, salt, 16)) as Buffer).toString('hex'),
-    )
+    this.#slow = memoize((secret) => scryptSync(secret, salt, 16).toString('hex'))
   }
 
   /** An upstream counts by its state's stamp, which changes with any output, sensitive or not. */
-  async digestsOf({ recipe, module }: Member, stampOf: (id: string) => string | undefined): Promise<Digests> {
+  digestsOf({ recipe, module }: Member, stampOf: (id: string) => string | undefined): Digests {
     const variables =
       module.type === 'local' ? this.#fleet.outlines.get(module.folder)?.declarations.variables : undefined
     const inputs = recipe.inputs
       .filter(({ name }) => !variables?.get(name)?.ephemeral)
       .map((input) => ({ ...input, place: undefined }))
     const fromOutside = [
-      ...referencesOf({ ...recipe, inputs }).flatMap((reference) =>
-        isVariable(reference) ? (process.env[reference.name] ?? '') : [],
-      ),
+      ...referencesOf({ ...recipe, inputs })
+        .filter(isVariable)
+        .map(({ name }) => process.env[name] ?? ''),
       ...inputs.filter(({ given }) => given).map((input) => JSON.stringify(input)),
     ]
     const { providers, backend, workspace, engine, environment, wrapped, needs } = recipe
@@ -56,7 +51,7 @@ export class Digester {
       source: module.type === 'local' ? this.#digestOf(module.folder) : hash(module),
       inputs: hash(inputs.map((input) => (input.given ? input.name : input)).sort(byName)),
       settings: hash([providers, backend, workspace, engine, environment, wrapped]),
-      environment: hash(await Promise.all(fromOutside.map(this.#slow))),
+      environment: hash(fromOutside.map(this.#slow)),
       upstreams: hash(needs.map((id) => [id, stampOf(id)])),
     }
   }
@@ -76,5 +71,5 @@ function byName(a: string | { name: string }, b: string | { name: string }): num
 }
 
 function hash(value: unknown): string {
-  return createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 32)
+  return Array.isArray(value) && value.length === 0 ? '' : sha('sha256', JSON.stringify(value), 'base64url')
 }

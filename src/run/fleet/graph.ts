@@ -52,7 +52,7 @@ export class FleetGraph implements Graph {
     const goal = goalOf(standing, this.#parts.goal)
     const neverApplied = !standing.record && standing.version === ABSENT && !this.#parts.lastSeen[id]
     if (goal === 'destroy' && neverApplied) return { status: 'unchanged', outputs: {} }
-    if (goal === 'apply' && !this.#resolved.has(id) && (await this.#isUnchanged(standing))) {
+    if (goal === 'apply' && !this.#resolved.has(id) && this.#isUnchanged(standing)) {
       this.#upstreams.pending.delete(id)
       return { status: 'unchecked', outputs: recordedOutputs(standing) }
     }
@@ -120,7 +120,7 @@ export class FleetGraph implements Graph {
   }
 
   /** One that may change because of an upstream does not, if that upstream's plan has found nothing to do. */
-  async #isUnchanged({ change, member, record, recipe }: Standing): Promise<boolean> {
+  #isUnchanged({ change, member, record, recipe }: Standing): boolean {
     const { request, survey } = this.#parts
     if (request.drift || request.planArguments?.length || !member || !record || change === 'update')
       return false
@@ -130,7 +130,7 @@ export class FleetGraph implements Graph {
     )
     return (
       !restamped ||
-      changedDigests(record, await survey.digester.digestsOf(member, this.#upstreams.stampOf)).length === 0
+      changedDigests(record, survey.digester.digestsOf(member, this.#upstreams.stampOf)).length === 0
     )
   }
 

@@ -76,7 +76,7 @@ export class Recorder {
     const member = standing.member as Member
     const snapshot = snapshotOf(attempt)
     await ledger.saveSnapshot(snapshot)
-    const digests = await digester.digestsOf(member, this.#stampOf)
+    const digests = digester.digestsOf(member, this.#stampOf)
     return {
       status: 'applying',
       at: new Date().toISOString(),

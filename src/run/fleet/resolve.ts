@@ -123,7 +123,7 @@ export class Resolver {
       ])
     if (purpose !== 'destroy' || !record) return recipe.inputs
     const usesOutputs = (input: RecipeInput) =>
-      'value' in input && [...referencesIn(input.value)].some(({ type }) => type === 'output')
+      'value' in input && referencesIn(input.value).some(({ type }) => type === 'output')
     return recipe.inputs.map(
       (input) =>
         (usesOutputs(input) && record.recipe.inputs.find(({ name }) => name === input.name)) || input,
@@ -132,10 +132,7 @@ export class Resolver {
 
   async #filler(recipe: Recipe, oldBackend: RecipeBackend, purpose: Purpose): Promise<Filler> {
     const values = new Map<Reference, Filled>()
-    for (const reference of [
-      ...referencesOf(recipe),
-      ...Object.values(oldBackend.settings).flatMap((each) => [...referencesIn(each)]),
-    ]) {
+    for (const reference of [...referencesOf(recipe), ...referencesIn({ map: oldBackend.settings })]) {
       values.set(reference, await this.#lookUp(reference, recipe.id, purpose))
     }
     const secrets = [...values.values()].flatMap(({ value, sensitive }) =>

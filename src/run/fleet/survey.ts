@@ -71,7 +71,7 @@ export async function survey(fleet: LoadedFleet, storage: Storage, request: Flee
         standing.reasons.push('the ledger has no record of it, but a state is there')
       continue
     }
-    const digests = await digester.digestsOf(member, (id) => standings.get(id)?.record?.state.stamp)
+    const digests = digester.digestsOf(member, (id) => standings.get(id)?.record?.state.stamp)
     // A job that runs part of a fleet need not have the secrets of the rest.
     if (!standing.selected && unsetIn(recipe).length > 0) digests.environment = record.digests.environment
     standing.reasons = reasonsFor(standing, digests, version, request.engine)
@@ -161,9 +161,10 @@ function select(standings: Standing[], { only = [], except = [] }: FleetRequest)
 }
 
 function unsetIn(recipe: Recipe): string[] {
-  return referencesOf(recipe).flatMap((each) =>
-    isVariable(each) && process.env[each.name] === undefined ? `${each.type}.${each.name}` : [],
-  )
+  return referencesOf(recipe)
+    .filter(isVariable)
+    .filter(({ name }) => process.env[name] === undefined)
+    .map(({ type, name }) => `${type}.${name}`)
 }
 
 function checkVariables({ file, variablePlaces }: LoadedFleet, standings: Map<string, Standing>): void {

@@ -1,0 +1,76 @@
+import { cpSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, onTestFinished, test } from 'vitest'
+import { fleetJsonSchema } from '../src/fleet/file/schema.ts'
+import { byId } from './support/fleet.js'
+import { startMoto } from './support/moto.js'
+import { PROJECT, sandbox } from './support/sandbox.js'
+import { inTerminal } from './support/terminal.js'
+import { toolchain, withAnEngine } from './support/toolchain.js'
+
+const LONG = { timeout: 900_000 }
+
+async function example(engine, name) {
+  const box = sandbox(engine)
+  cpSync(join(PROJECT, 'examples', name), box.dir, {
+    recursive: true,
+    filter: (path) => !path.endsWith('.tfleet'),
+  })
+  const moto = await startMoto(toolchain.moto, 'org-12-state')
+  onTestFinished(moto.stop)
+  Object.assign(box.env, moto.env)
+  const topics = (account, region) => moto.text('sns', '/?Action=ListTopics', { account, region })
+  return { box, topics }
+}
+
+test('the schema for editors is current (if not, run `npm run schema`)', () => {
+  const shipped = JSON.parse(readFileSync(join(PROJECT, 'schema/fleet.schema.json'), 'utf8'))
+  expect(shipped).toEqual(fleetJsonSchema())
+})
+
+withAnEngine(
+  'on moto',
+  (engine) => {
+    test(
+      'org-12 is previewed whole, applied after one yes, left alone, and destroyed in order',
+      LONG,
+      async () => {
+        const { box, topics } = await example(engine, 'org-12')
+        const terminal = inTerminal(box, 'apply')
+        const review = await terminal.waitFor('Enter a value:', '-S', '-')
+        expect(review.match(/will be created/g)).toHaveLength(30)
+        expect(review.match(/tags +=[^}]*AlertTopic = \(known after apply\)/g)).toHaveLength(18)
+        terminal.type('yes', 'Enter')
+        expect(await terminal.waitFor('exit code')).toMatch(/Done: 12 applied\.\s+exit code 0/)
+        expect(await topics('333333333333', 'eu-west-1')).toContain(
+          'arn:aws:sns:eu-west-1:333333333333:bench-alerts',
+        )
+
+        const again = await box.apply('--engine', engine, '--verbose')
+        expect(Object.values(byId(again.json))).toEqual(Array(12).fill('unchecked'))
+        expect(again.stderr).not.toContain('$ ')
+
+        const { stdout } = await box.tfleet('destroy', '--auto-approve')
+        expect(stdout).toContain('Done: 12 destroyed.')
+        for (const { id } of again.json.deployments.filter(({ id }) => id.startsWith('logs'))) {
+          expect(stdout.split(`[${id}] Applied`)[1]).toContain(`[${id.replace('logs', 'topic')}] Applying`)
+        }
+        expect(await topics('333333333333', 'eu-west-1')).not.toContain('bench-alerts')
+      },
+    )
+
+    test('each spoke works in two accounts, and the hub gathers them all', LONG, async () => {
+      const { box } = await example(engine, 'hub-and-spoke')
+      const outputs = byId((await box.apply()).json, (deployment) => deployment.outputs)
+      expect(outputs['spoke/billing/eu-west-1'].registration_arn).toBe(
+        'arn:aws:ssm:us-east-1:111111111111:parameter/spokes/billing-eu-west-1',
+      )
+      expect(outputs['directory/hub'].topics).toEqual({
+        'spoke/shop/us-east-1': 'arn:aws:sns:us-east-1:222222222222:shop-us-east-1-events',
+        'spoke/shop/eu-west-1': 'arn:aws:sns:eu-west-1:222222222222:shop-eu-west-1-events',
+        'spoke/billing/eu-west-1': 'arn:aws:sns:eu-west-1:333333333333:billing-eu-west-1-events',
+      })
+    })
+  },
+  ['moto', 'providers', 'tmux'],
+)
