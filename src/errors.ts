@@ -24,6 +24,7 @@ export type ErrorCode =
   | 'LEDGER_FAILED'
   | 'LEDGER_FOREIGN'
   | 'LEDGER_LOCKED'
+  | 'ORGANIZATION_FAILED'
   | 'UPSTREAM_PENDING'
   | 'STILL_NEEDED'
   | 'STATE_MISSING'
@@ -93,4 +94,21 @@ export function describePlace({ file, line, column }: Place): string {
 
 export function badInput(place: Place, problem: string, hint?: string): TfleetError {
   return new TfleetError('BAD_INPUT', `${describePlace(place)}: ${problem}`, { hint })
+}
+
+const MAX_LISTED = 10
+
+/** Lines for one message. A large fleet can have thousands of the same fault. */
+export function listed(lines: string[]): string {
+  const rest = lines.length - MAX_LISTED
+  return [...lines.slice(0, MAX_LISTED), ...(rest > 0 ? [`And ${rest} more.`] : [])].join('\n')
+}
+
+/** The message with its causes, for where only one text is shown. */
+export function describeFailure({ message, diagnostics }: Failure): string {
+  const errors = diagnostics.filter(({ severity }) => severity === 'error')
+  const lines = errors.map(({ place, summary, detail }) =>
+    [place && describePlace(place), summary, detail].filter(Boolean).join(': '),
+  )
+  return [message, ...lines].join('\n')
 }

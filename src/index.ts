@@ -1,14 +1,17 @@
+export { apply, destroy, outputs, plan } from './api/commands.ts'
+export { initFleet, status, unlock } from './api/fleets.ts'
+export { orgaDeployer } from './api/orga-deployer.ts'
 export type { Outputs, Step } from './deployment/deployment.ts'
 export type { Engine } from './engine/engine.ts'
 export { type InstallOptions, installEngine } from './engine/install.ts'
 export { type Diagnostic, type ErrorCode, type Failure, TfleetError } from './errors.ts'
+export type { OrgaDeployerOptions, OrgaDeployerRequest, OrgaDeployerResult } from './orga/deployer/request.ts'
 export type { Action, Change, Diff, Review } from './review/review.ts'
 export type { Output } from './review/secrets.ts'
-export { apply, destroy, outputs, plan } from './run/commands.ts'
-export { type DeploymentStatus, initFleet, status, unlock } from './run/fleet-api.ts'
 export type {
   ApplyOptions,
   DeploymentResult,
+  DeploymentStatus,
   OutputsOptions,
   PlanOptions,
   RunEvent,

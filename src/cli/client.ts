@@ -3,12 +3,16 @@ import { TfleetError } from '../errors.ts'
 import type { RunEvent } from '../run/options.ts'
 import { parseJson } from '../values/json.ts'
 import { Channel, type Job, type ToClient, type ToSupervisor } from './protocol.ts'
-import { watchForStop } from './signals.ts'
+import type { Screen } from './screen.ts'
+import { type Press, watchForStop } from './signals.ts'
 import { takeSupervisor } from './spawn-supervisor.ts'
 
 export interface Watcher {
   draw(events: RunEvent[]): Promise<void>
   ask?(cancel: AbortSignal): Promise<boolean>
+  presses?: Press[]
+  /** Where a Ctrl-C is answered. */
+  screen?: Screen
 }
 
 /** Has a detached supervisor do a job. This process only draws, asks and passes signals on, so its death loses nothing. */
@@ -22,7 +26,7 @@ export async function supervise<Result>(job: Job, watcher: Watcher): Promise<Res
   watchForStop((level) => {
     channel.send({ type: 'stop', level })
     stopping.abort()
-  })
+  }, watcher)
 
   const draw = (messages: ToClient[]) =>
     watcher.draw(messages.flatMap((message) => (message.type === 'event' ? [message.event] : [])))

@@ -31,12 +31,20 @@ export interface DisplayFlags {
 
 export const FLEET_FILE = 'fleet.yaml'
 
+/** The fleet or the package in the current folder. */
+export function fileHere(): string | undefined {
+  return [FLEET_FILE, 'package.yaml'].find(existsSync)
+}
+
 export const collect = (value: string, earlier: string[] = []) => [...earlier, value]
 
 export function addFileFlag(command: Command): Command {
   return command
     .optionsGroup('A fleet:')
-    .option('-f, --file <FILE>', `the fleet's file (default: ${FLEET_FILE})`)
+    .option(
+      '-f, --file <FILE>',
+      'a fleet, or an Orga Deployer package (default: fleet.yaml, else package.yaml)',
+    )
 }
 
 export function addFleetFlags(command: Command): Command {
@@ -101,7 +109,7 @@ export async function toRequest(
 
   const { file, only, except, prune, allowDestroy } = flags
   const named = source !== undefined || folders.length > 0
-  const fleet = file ?? (!named && existsSync(FLEET_FILE) ? FLEET_FILE : undefined)
+  const fleet = file ?? (named ? undefined : fileHere())
   if (file !== undefined && named)
     throw badInput({ file: '-f' }, "it can't be used together with folders or --source.")
   if (fleet === undefined) {

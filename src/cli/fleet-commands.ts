@@ -3,13 +3,13 @@ import type { FleetRequest } from '../run/request.ts'
 import { stringifyJson } from '../values/json.ts'
 import { drawStatus } from '../views/status.ts'
 import { count } from '../views/style.ts'
-import { addFileFlag, addFleetFlags, addInputFlags, FLEET_FILE, toRequest } from './flags.ts'
+import { addFileFlag, addFleetFlags, addInputFlags, FLEET_FILE, fileHere, toRequest } from './flags.ts'
 import { drawEvents } from './run-command.ts'
 import { tuneRuntime } from './runtime.ts'
 import { stderr, stdout } from './screen.ts'
 
 /** These start no engine, so they need no supervisor. */
-const library = () => import('../run/fleet-api.ts').finally(tuneRuntime)
+const library = () => import('../api/fleets.ts').finally(tuneRuntime)
 
 export function addFleetCommands(program: Command, setExitCode: (code: number) => void): void {
   const status = program
@@ -21,7 +21,10 @@ export function addFleetCommands(program: Command, setExitCode: (code: number) =
   addInputFlags(addFleetFlags(status))
     .option('--engine <terraform|tofu|PATH>', 'the engine that a run would be given')
     .action(async (flags) => {
-      const request = (await toRequest([], { ...flags, file: flags.file ?? FLEET_FILE })) as FleetRequest
+      const request = (await toRequest([], {
+        ...flags,
+        file: flags.file ?? fileHere() ?? FLEET_FILE,
+      })) as FleetRequest
       const deployments = await (await library()).status(request, {
         onEvent: (event) => drawEvents([event], stderr),
       })
@@ -45,7 +48,7 @@ export function addFleetCommands(program: Command, setExitCode: (code: number) =
 
   addFileFlag(program.command('unlock'))
     .description("break a dead run's lock on a fleet's ledger")
-    .action(async ({ file = FLEET_FILE }) => {
+    .action(async ({ file = fileHere() ?? FLEET_FILE }) => {
       const holder = await (await library()).unlock({ fleet: file })
       await stdout.print([holder ? `Broke the lock of ${holder}.` : 'The ledger is not locked.'])
     })

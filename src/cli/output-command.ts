@@ -1,11 +1,10 @@
-import { existsSync } from 'node:fs'
 import type { Outputs } from '../deployment/deployment.ts'
 import { badInput, TfleetError } from '../errors.ts'
 import { mapValues, stringifyJson } from '../values/json.ts'
 import { asLines } from '../views/style.ts'
 import { drawOutput, drawOutputs } from '../views/summary.ts'
 import { supervise } from './client.ts'
-import { type DisplayFlags, FLEET_FILE, type RequestFlags, toRequest } from './flags.ts'
+import { type DisplayFlags, fileHere, type RequestFlags, toRequest } from './flags.ts'
 import { drawEvents } from './run-command.ts'
 import { stderr, stdout } from './screen.ts'
 
@@ -48,7 +47,7 @@ async function readOutputs(place: string | undefined, flags: OutputFlags): Promi
   const { workdir, engine, verbose } = flags
   const inFleet =
     flags.file !== undefined ||
-    (flags.source === undefined && existsSync(FLEET_FILE) && !/^\.{0,2}\//.test(place ?? ''))
+    (flags.source === undefined && fileHere() !== undefined && !/^\.{0,2}\//.test(place ?? ''))
   const request = workdir
     ? { workdir, engine }
     : await toRequest(

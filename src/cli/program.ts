@@ -27,6 +27,7 @@ Exit codes: 0 success, 1 failed or declined, 2 changes (with --detailed-exitcode
 
 /** Runs one command line, and returns its exit code. */
 export async function runProgram(args: string[]): Promise<number> {
+  if (args[0] === 'orga-deployer') return (await import('./orga/command.ts')).orgaCommand(args.slice(1))
   const dashes = args.includes('--') ? args.indexOf('--') : args.length
   const planArguments = args.slice(dashes + 1)
   let exitCode = 0
@@ -45,7 +46,10 @@ export async function runProgram(args: string[]): Promise<number> {
     addRunFlags(program.command(verb), verb)
       .description(description)
       .usage('[DIR...] [options] [-- ARGS for the plan]')
-      .argument('[DIR...]', 'root modules, run in place (default: fleet.yaml, else the current folder)')
+      .argument(
+        '[DIR...]',
+        'root modules, run in place (default: fleet.yaml, else package.yaml, else the current folder)',
+      )
       .action(async (folders, flags) => {
         exitCode = await runCommand(verb, folders, flags, planArguments)
       })
@@ -69,6 +73,8 @@ export async function runProgram(args: string[]): Promise<number> {
   addFleetCommands(program, (code) => {
     exitCode = code
   })
+
+  program.command('orga-deployer').description("AWS Orga Deployer's own commands, flags and output file")
 
   program
     .command('engine')

@@ -1,21 +1,30 @@
 import { createInterface } from 'node:readline'
-import { stderr } from './screen.ts'
+import { type Screen, stderr } from './screen.ts'
 
-/** Only a typed `yes` approves. The terminal stays in its usual mode, so Ctrl-C is still a signal. */
+/** Only a typed `yes` approves. */
 export async function askForYes(question: string, cancel: AbortSignal): Promise<boolean> {
-  const { paint } = stderr
-  if (process.stdin.readableEnded || cancel.aborted) return false
-  await stderr.write(
+  return (await readAnswer(question, cancel, stderr)) === 'yes'
+}
+
+/** Returns nothing if the input has ended. The terminal stays in its usual mode, so Ctrl-C is still a signal. */
+export async function readAnswer(
+  question: string,
+  cancel: AbortSignal,
+  screen: Screen,
+): Promise<string | undefined> {
+  const { paint } = screen
+  if (process.stdin.readableEnded || cancel.aborted) return undefined
+  await screen.write(
     `${paint('bold', question)}\n  Only 'yes' will be accepted.\n\n  ${paint('bold', 'Enter a value:')} `,
   )
   const lines = createInterface({ input: process.stdin, terminal: false, signal: cancel })
-  const typed = await new Promise<string>((resolve) => {
+  const typed = await new Promise<string | undefined>((resolve) => {
     lines
       .once('line', resolve)
-      .once('close', () => resolve(''))
-      .once('error', () => resolve(''))
+      .once('close', () => resolve(undefined))
+      .once('error', () => resolve(undefined))
   })
   lines.close()
-  await stderr.write('\n')
-  return typed.trim() === 'yes'
+  await screen.write('\n')
+  return typed?.trim()
 }

@@ -9,7 +9,7 @@ import { join } from 'node:path'
 import { toFailure } from '../errors.ts'
 import { PRIVATE_FILE } from '../files.ts'
 import { makeHomePath } from '../home.ts'
-import { apply, destroy, outputs, plan, type Request, type RunEvent } from '../index.ts'
+import { apply, destroy, orgaDeployer, outputs, plan, type RunEvent } from '../index.ts'
 import { stringifyJson } from '../values/json.ts'
 import { drawEvent } from '../views/progress.ts'
 import { plain } from '../views/style.ts'
@@ -40,7 +40,10 @@ async function runJob(job: Job): Promise<void> {
     forceSignal: stops.force.signal,
   }
   try {
-    const result = await { plan, apply, destroy, outputs }[job.call](job.request as Request, options)
+    const result = await { plan, apply, destroy, outputs, orgaDeployer }[job.call](
+      job.request as never,
+      options,
+    )
     await channel.send({ type: 'returned', json: stringifyJson(result) })
   } catch (error) {
     await channel.send({ type: 'threw', failure: toFailure(error) })

@@ -31,10 +31,14 @@ export interface Deployment {
   managed?: Managed
 }
 
-/** What a fleet adds. Its deployments run in private copies, so their folders are inside `copy.area`. */
+/** What a fleet adds. Its deployments run in private copies, so their folders are inside `copy.root`. */
 export interface Managed {
   copy?: Copy
+  /** Whether the copy is removed when the run is done with it. */
+  discardsCopy?: boolean
   providers: ProviderBlock[]
+  /** Those that have resources in the state, and are needed whether or not the module still uses them. */
+  providersInState?: string[]
   workspace?: string
   environment: Record<string, string>
   /** Secrets that went into its settings, or into a part of an input. */
@@ -91,7 +95,7 @@ export type Step = 'fetch' | 'init' | 'validate' | 'plan' | 'apply' | 'move'
 export type DeploymentEvent =
   | { type: 'step'; step: Step }
   /** `detail` is what only `--verbose` shows. */
-  | { type: 'log'; level: 'info' | 'detail'; text: string }
+  | { type: 'log'; level: 'info' | 'detail'; text: string; stream?: 'stderr' }
   | { type: 'warning'; diagnostic: Diagnostic }
 
 /** What the run lends to a deployment. */
@@ -137,6 +141,8 @@ export interface Planned<Artifact> {
   sensitive: string[]
   /** Where a remote module was fetched to. */
   fetched?: string
+  /** What a module of another kind said about itself, masked. */
+  report?: unknown
 }
 
 /** It can't be planned until an upstream is applied. */
@@ -148,18 +154,17 @@ export interface Applied {
   outputs: Outputs
   values: Values
   state: StateFacts
+  report?: unknown
 }
 
 /**
  * What a kind of deployment implements. `apply` must work on a new lifecycle in another process,
  * so whatever `plan` leaves in the object is a shortcut, never a need. Errors are already masked.
  */
-export interface Lifecycle<Artifact> {
+export interface Lifecycle<Description, Artifact = unknown> {
   /** `revised` is the same deployment with newer inputs, to plan again. */
-  plan(revised?: Deployment): Promise<Planned<Artifact> | Deferred>
+  plan(revised?: Description): Promise<Planned<Artifact> | Deferred>
   apply(artifact: Artifact): Promise<Applied>
-  /** Reads the outputs of the last apply, unmasked if `reveal` is set. */
-  outputs(reveal: boolean): Promise<Outputs>
   /** Frees the locks and removes what was temporary. */
   close(): Promise<void>
 }

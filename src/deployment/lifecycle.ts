@@ -6,6 +6,7 @@ import { mapValues } from '../values/json.ts'
 import { applySavedPlan } from './apply.ts'
 import type { Applied, Context, Deferred, Deployment, Lifecycle, Outputs, Planned } from './deployment.ts'
 import { type Initialised, init } from './init.ts'
+import { withProvidersOfState } from './managed-files.ts'
 import { moveState } from './move.ts'
 import { readOutputs } from './outputs.ts'
 import { type PlanArtifact, savePlan, validate } from './plan.ts'
@@ -17,7 +18,7 @@ import { inspectState } from './state.ts'
 import { openWorkFolder, visitWorkFolder, type WorkFolder } from './work-folder.ts'
 
 /** A Terraform or OpenTofu deployment, from its work folder to its outputs. */
-export class TerraformLifecycle implements Lifecycle<PlanArtifact> {
+export class TerraformLifecycle implements Lifecycle<Deployment, PlanArtifact> {
   readonly #parts: Omit<Workplace, 'folder'>
   #folder: WorkFolder | undefined
   #moduleFolder: string | undefined
@@ -33,12 +34,14 @@ export class TerraformLifecycle implements Lifecycle<PlanArtifact> {
 
   plan(revised?: Deployment): Promise<Planned<PlanArtifact> | Deferred> {
     return this.#masked(async () => {
-      const session = await this.#prepare('change', { deployment: revised ?? this.#parts.deployment })
+      let session = await this.#prepare('change', { deployment: revised ?? this.#parts.deployment })
       this.#initialised ??= await init(session)
       const [state] = await both(
         inspectState(session, this.#initialised),
         revised ? undefined : validate(session),
       )
+      const widened = withProvidersOfState(session, state.content)
+      if (widened) session = await this.#prepare('change', { deployment: widened })
       const planned = await (session.deployment.managed?.preview
         ? preview(session, () => savePlan(session, state))
         : savePlan(session, state))
@@ -60,6 +63,7 @@ export class TerraformLifecycle implements Lifecycle<PlanArtifact> {
     })
   }
 
+  /** Reads the outputs of the last apply, unmasked if `reveal` is set. */
   outputs(reveal: boolean): Promise<Outputs> {
     return this.#masked(async () => {
       const { deployment, context, secrets, warnings } = this.#parts

@@ -1,26 +1,31 @@
+import { providersOf, type StateJson } from '../engine/state-json.ts'
 import { TfleetError } from '../errors.ts'
 import { asJsonTemplate, toHcl } from '../hcl/write.ts'
 import type { Declarations } from '../source/module.ts'
 import { outlineOf, wantsProvider } from '../source/outline.ts'
 import { isObject, type Json } from '../values/json.ts'
-import type { Input, Managed } from './deployment.ts'
+import type { Deployment, Input, Managed, ProviderBlock } from './deployment.ts'
 import { writeGenerated } from './generated-files.ts'
 import { type Named, section } from './root-configuration.ts'
-import type { Workplace } from './session.ts'
+import type { Session, Workplace } from './session.ts'
 
 /** Writes a fleet's provider blocks. A secret in them goes through a variable, whose input this returns. */
 export async function writeProviders(
   workplace: Workplace,
-  { providers }: Managed,
+  { providers, providersInState = [] }: Managed,
   moduleFolder: string,
-): Promise<Input[]> {
+): Promise<{ inputs: Input[]; unused: string[] }> {
   const wrapped = workplace.deployment.configuration.type === 'wrapped'
   const outline = providers.some(({ optional }) => optional) ? await outlineOf(moduleFolder) : undefined
   const inputs: Input[] = []
   const variables: Named[] = []
   const blocks = new Map<string, object[]>()
 
-  for (const provider of providers.filter((each) => !outline || wantsProvider(outline, each, wrapped))) {
+  const isWanted = ({ name, optional }: ProviderBlock) =>
+    !outline ||
+    wantsProvider(outline, { name, optional: optional && !providersInState.includes(name) }, wrapped)
+
+  for (const provider of providers.filter(isWanted)) {
     if (provider.problem)
       throw new TfleetError('BAD_INPUT', `The provider ${provider.name}: ${provider.problem}`)
     const place = { file: `the provider ${provider.name}` }
@@ -49,7 +54,22 @@ export async function writeProviders(
       provider: section([...blocks]),
       variable: section(variables),
     })
-  return inputs
+  return { inputs, unused: providers.filter((provider) => !isWanted(provider)).map(({ name }) => name) }
+}
+
+/**
+ * A module that has lost its last resource of a provider still needs that provider to destroy it.
+ * With no block, the provider would look in the caller's own account, find nothing, and forget it.
+ */
+export function withProvidersOfState(
+  { deployment, unusedProviders }: Session,
+  state: StateJson,
+): Deployment | undefined {
+  const providersInState = providersOf(state).filter((name) => unusedProviders.includes(name))
+  const { managed } = deployment
+  return managed && providersInState.length > 0
+    ? { ...deployment, managed: { ...managed, providersInState } }
+    : undefined
 }
 
 /** What a fleet imposes on a root: the backend, and that a secret stays one in a variable that is not declared so. */

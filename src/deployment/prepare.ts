@@ -52,14 +52,15 @@ export async function configure(
   secrets.declare(await secretsAmong([...ambient, ...deployment.inputs], declarations))
 
   const inputs = lastOfEach(deployment.inputs).filter(
-    ({ name, optional }) => !optional || declarations.variables.has(name),
+    ({ name, optional }) => !optional || declarations.variables.has(name) || (!extras && declarations.broken),
   )
   if (configuration.type === 'wrapped' && extras) {
     checkInputs(workplace, inputs, declarations, purpose)
     await writeRoot(workplace, configuration, { module, extras, inputs })
   } else if (managed) await writeOverrides(workplace, declarations)
 
-  const all = [...inputs, ...(managed ? await writeProviders(workplace, managed, moduleFolder) : [])]
+  const providers = managed && (await writeProviders(workplace, managed, moduleFolder))
+  const all = [...inputs, ...(providers?.inputs ?? [])]
   const attributes = await Promise.all(
     all.filter(({ unknown }) => !unknown).map((input) => toAttribute(input, declarations)),
   )
@@ -75,6 +76,7 @@ export async function configure(
     declarations: { ...declarations, backend },
     fetched: isRemote(configuration) ? moduleFolder : undefined,
     alsoSensitive: new Set(),
+    unusedProviders: providers?.unused ?? [],
   }
 }
 

@@ -46,10 +46,10 @@ export async function findUnsavedState({ folder }: Workplace): Promise<UnsavedSt
 }
 
 /** When it can't even write `errored.tfstate`, the engine prints the state. That output has no name, so it is kept here. */
-export async function rescueState(text: string): Promise<UnsavedState> {
+export async function rescueState(text: string, name = 'terraform.tfstate'): Promise<UnsavedState> {
   const file = join(
     await makeHomePath('rescued'),
-    `${new Date().toISOString()}-${crypto.randomUUID()}.tfstate`,
+    `${new Date().toISOString()}-${crypto.randomUUID()}-${name}`,
   )
   await writeFile(file, text, PRIVATE_FILE)
   return { file, text }

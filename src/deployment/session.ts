@@ -36,6 +36,8 @@ export interface Session extends Workplace {
   fetched?: string
   /** Outputs that a plan has found to be sensitive, though they are not declared so. */
   alsoSensitive: Set<string>
+  /** A fleet's providers that were not written. */
+  unusedProviders: string[]
 }
 
 /** Warnings are held until a phase ends, since they too can quote a secret that is not known yet. */

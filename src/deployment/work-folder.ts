@@ -7,6 +7,7 @@ import { TfleetError } from '../errors.ts'
 import { ifPresent, PRIVATE_FOLDER } from '../files.ts'
 import { makeHomePath } from '../home.ts'
 import { tryFileLock, waitForLock } from '../lock.ts'
+import { recordOf } from '../source/copy.ts'
 import { declarationsIn, readModule } from '../source/module.ts'
 import { withoutCredentials } from '../values/credentials.ts'
 import { parseDuration } from '../values/duration.ts'
@@ -31,7 +32,7 @@ export function dataDirOf(folder: string, usesShell: boolean): string {
 const remove = (folder: string) => rm(folder, { recursive: true, force: true })
 
 export async function openWorkFolder(deployment: Deployment, signal: AbortSignal): Promise<WorkFolder> {
-  const { configuration, lockTimeout = '0', usesShell } = deployment
+  const { configuration, lockTimeout = '0', usesShell, managed } = deployment
   const temporary = configuration.type === 'wrapped' && !configuration.workFolder
   const path =
     configuration.type === 'root' ? configuration.folder : await makeFolder(configuration, deployment)
@@ -43,15 +44,17 @@ export async function openWorkFolder(deployment: Deployment, signal: AbortSignal
   const lock = await waitForLock(() => tryFileLock(lockFile), {
     signal,
     timeoutMs: () => timeout,
-    refuse: busy,
+    refuse: folderBusy,
   })
   const close = async () => {
     try {
       await remove(scratch)
-      if (temporary && !(await holdsState(path))) {
+      const copy = managed?.discardsCopy ? managed.copy : undefined
+      if ((temporary || copy) && !(await holdsState(path))) {
+        if (copy) await remove(recordOf(copy))
         // The lock file is inside. Moved away first, the folder is never half gone when the next run gets in.
-        const doomed = `${path}.${randomUUID()}`
-        await rename(path, doomed)
+        const doomed = `${copy?.root ?? path}.${randomUUID()}`
+        await rename(copy?.root ?? path, doomed)
         await remove(doomed)
       }
     } finally {
@@ -80,7 +83,7 @@ export async function visitWorkFolder(deployment: Deployment): Promise<WorkFolde
   return { path, dataDir, scratch, temporary: false, close: () => remove(scratch) }
 }
 
-function busy(holder: string): TfleetError {
+export function folderBusy(holder: string): TfleetError {
   return new TfleetError(
     'FOLDER_BUSY',
     `Another tfleet run is still running here and holds the lock (${holder}).`,

@@ -13,6 +13,7 @@ export const PRODUCT: Record<EngineName, string> = { terraform: 'Terraform', tof
 const SINCE = {
   supported: { terraform: '1.5', tofu: '1.6' },
   initAsJson: { terraform: '1.9', tofu: '1.7' },
+  s3Endpoints: { terraform: '1.6', tofu: '1.6' },
   s3LockFile: { terraform: '1.10', tofu: '1.10' },
   /** Module sources may use variables, so installing needs them. */
   variablesAtInit: { terraform: '1.15', tofu: '1.8' },

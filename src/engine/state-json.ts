@@ -44,6 +44,14 @@ export function isEmptyState(state: StateJson): boolean {
   return !managed && Object.keys(state.outputs ?? {}).length === 0
 }
 
+/** The root's provider configurations that the state's resources belong to, such as `aws` or `aws.hub`. */
+export function providersOf({ resources = [] }: StateJson): string[] {
+  const names = resources.map(({ provider }) =>
+    /^provider\["[^"]*\/([^"/]+)"\](\.[\w-]+)?/.exec(provider)?.slice(1).join(''),
+  )
+  return [...new Set(names)].filter((name) => name !== undefined)
+}
+
 export function withoutInstanceKeys(address: string): string {
   return address.replace(/\[(?:\d+|"(?:[^"\\]|\\.)*")\]/g, '')
 }

@@ -16,6 +16,8 @@ export interface Fleet {
   protect: string[]
   removed: string[]
   moved: Move[]
+  /** Accounts that are suspended. What is deployed there is left alone. */
+  inactiveTargets: Set<string>
   /** Where each `env.NAME` and `secret.NAME` is first used. */
   variablePlaces: Map<string, Place>
   warnings: Diagnostic[]

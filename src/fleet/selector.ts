@@ -1,3 +1,4 @@
+import { badInput } from '../errors.ts'
 import { matchesGlob } from '../values/glob.ts'
 
 /** What a selector can see of a deployment. Its labels are its target's, and `module`, `target` and `region`. */
@@ -35,4 +36,32 @@ export interface Selection {
 export function isSelected({ only, except }: Selection, subject: Selectable): boolean {
   const any = (selectors: Selector[]) => selectors.some((selector) => selects(selector, subject))
   return (!only?.length || any(only)) && !(except && any(except))
+}
+
+/** Reads `--only` and `--except`. Each must match something, or a mistyped one would run what was to be left out. */
+export function selectionAmong(
+  subjects: Selectable[],
+  { only = [], except = [] }: { only?: string[]; except?: string[] },
+): Selection {
+  const read = (flag: string) => (text: string) => {
+    const selector = parseSelector(text)
+    if (subjects.some((subject) => selects(selector, subject))) return selector
+    throw badInput(
+      { file: flag },
+      `"${text}" matches no deployment.`,
+      '`tfleet status --verbose` lists them.',
+    )
+  }
+  return { only: only.map(read('--only')), except: except.map(read('--except')) }
+}
+
+/** The one deployment to read outputs from. */
+export function theOnly<T extends { id: string }>(selected: T[]): T {
+  const [only, other] = selected
+  if (only && !other) return only
+  throw badInput(
+    { file: 'output' },
+    `it reads one deployment, and ${selected.length} are selected.`,
+    `Name one: tfleet output NAME ${only?.id ?? 'ID'}`,
+  )
 }

@@ -3,7 +3,6 @@ import { promisify } from 'node:util'
 import { gunzip, gzip } from 'node:zlib'
 import { messageOf, TfleetError } from '../errors.ts'
 import type { Snapshot } from '../source/snapshot.ts'
-import type { LedgerRecord } from './record.ts'
 import type { Store } from './store.ts'
 
 const VERSION = 1
@@ -16,18 +15,21 @@ export interface Owner {
   file: string
 }
 
-interface Main {
+/** The part of a record that the ledger itself reads: the digest of the snapshot to keep for it. */
+type Kept = { snapshot: string }
+
+interface Main<Entry> {
   version: number
   owner: Owner
   /** For the slow digests of secrets. */
   salt: string
   /** The last journal entry that `records` includes. */
   sequence: number
-  records: Record<string, LedgerRecord>
+  records: Record<string, Entry>
 }
 
 /** Records to write, or with null to remove, all at once. */
-export type Changes = Record<string, LedgerRecord | null>
+type Changes<Entry> = Record<string, Entry | null>
 
 /**
  * What was last applied for each deployment of a fleet.
@@ -36,8 +38,8 @@ export type Changes = Record<string, LedgerRecord | null>
  * small numbered journal entry, and the end of a run folds those into the document. Every write is
  * conditional, so a run that has lost its lock can't overwrite another's.
  */
-export class Ledger {
-  readonly records: Map<string, LedgerRecord>
+export class Ledger<Entry extends Kept> {
+  readonly records: Map<string, Entry>
   readonly salt: string
   /** Whether nothing has been recorded here yet. */
   readonly isNew: boolean
@@ -53,7 +55,7 @@ export class Ledger {
   private constructor(
     store: Store,
     owner: Owner,
-    main: Main | undefined,
+    main: Main<Entry> | undefined,
     version: string | null,
     journal: string[],
   ) {
@@ -68,20 +70,20 @@ export class Ledger {
   }
 
   /** Needs no lock, and writes nothing. */
-  static async read(store: Store, owner: Owner): Promise<Ledger> {
+  static async read<Entry extends Kept>(store: Store, owner: Owner): Promise<Ledger<Entry>> {
     for (let attempt = 1; ; attempt++) {
       const journal = (await guarded(store, store.list('journal')))
         .filter((key) => /\/\d+\.json$/.test(key))
         .sort()
       const stored = await guarded(store, store.get(MAIN))
-      const main = stored && parse<Main>(store, MAIN, stored.bytes)
+      const main = stored && parse<Main<Entry>>(store, MAIN, stored.bytes)
       if (main) checkOwner(store, main.owner, owner)
       const ledger = new Ledger(store, owner, main, stored?.version ?? null, journal)
 
       let whole = true
       for (const key of main ? journal.filter((each) => sequenceOf(each) > main.sequence) : []) {
         const entry = await guarded(store, store.get(key))
-        if (entry) ledger.#apply(parse<{ changes: Changes }>(store, key, entry.bytes).changes)
+        if (entry) ledger.#apply(parse<{ changes: Changes<Entry> }>(store, key, entry.bytes).changes)
         else whole = false
       }
       // An entry that has gone was folded into the document by a run that has just ended.
@@ -90,7 +92,7 @@ export class Ledger {
     }
   }
 
-  async write(changes: Changes): Promise<void> {
+  async write(changes: Changes<Entry>): Promise<void> {
     this.#created ??= this.#version === null ? this.#writeMain() : Promise.resolve()
     await this.#created
     const key = `journal/${String(++this.#sequence).padStart(10, '0')}.json`
@@ -127,7 +129,7 @@ export class Ledger {
     this.#journal = []
   }
 
-  #apply(changes: Changes): void {
+  #apply(changes: Changes<Entry>): void {
     for (const [id, record] of Object.entries(changes)) {
       if (record) this.records.set(id, record)
       else this.records.delete(id)
@@ -136,7 +138,7 @@ export class Ledger {
 
   async #writeMain(): Promise<void> {
     const records = Object.fromEntries(this.records)
-    const main: Main = {
+    const main: Main<Entry> = {
       version: VERSION,
       owner: this.#owner,
       salt: this.salt,

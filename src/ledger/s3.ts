@@ -6,6 +6,7 @@ import {
   S3Client,
   type S3ServiceException,
 } from '@aws-sdk/client-s3'
+import { clientConfig } from '../aws/client.ts'
 import { childOf, type Json, type JsonObject, textsOf } from '../values/json.ts'
 import type { Store } from './store.ts'
 
@@ -27,31 +28,22 @@ export class Bucket {
   static async open(settings: JsonObject): Promise<Bucket> {
     const text = (...path: string[]) => textIn(settings, ...path)
     const [accessKeyId, secretAccessKey] = [text('access_key'), text('secret_key')]
-    const base = {
-      region: text('region') ?? process.env.AWS_REGION ?? process.env.AWS_DEFAULT_REGION ?? 'us-east-1',
-      profile: text('profile'),
-      credentials:
-        accessKeyId && secretAccessKey
-          ? { accessKeyId, secretAccessKey, sessionToken: text('token') }
-          : undefined,
+    const arn = text('assume_role', 'role_arn') ?? text('role_arn')
+    const role = {
+      sessionName: text('assume_role', 'session_name') ?? 'tfleet',
+      externalId: text('assume_role', 'external_id'),
+      endpoint: text('endpoints', 'sts'),
     }
-    const RoleArn = text('assume_role', 'role_arn') ?? text('role_arn')
-    const role = RoleArn && {
-      params: {
-        RoleArn,
-        RoleSessionName: text('assume_role', 'session_name') ?? 'tfleet',
-        ExternalId: text('assume_role', 'external_id'),
-      },
-      masterCredentials: base.credentials,
-      clientConfig: { ...base, endpoint: text('endpoints', 'sts') },
-    }
-    // The SDK would print a notice about Node 20, and the library never prints.
-    process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true'
     const client = new S3Client({
-      ...base,
-      credentials: role
-        ? (await import('@aws-sdk/credential-providers')).fromTemporaryCredentials(role)
-        : base.credentials,
+      ...(await clientConfig({
+        region: text('region'),
+        profile: text('profile'),
+        credentials:
+          accessKeyId && secretAccessKey
+            ? { accessKeyId, secretAccessKey, sessionToken: text('token') }
+            : undefined,
+        role: arn ? { arn, ...role } : undefined,
+      })),
       endpoint: text('endpoints', 's3') ?? text('endpoint'),
       forcePathStyle: ['use_path_style', 'force_path_style'].some(
         (name) => String(settings[name]) === 'true',
@@ -59,7 +51,6 @@ export class Bucket {
       followRegionRedirects: true,
       requestChecksumCalculation:
         String(settings.skip_s3_checksum) === 'true' ? 'WHEN_REQUIRED' : 'WHEN_SUPPORTED',
-      requestHandler: { connectionTimeout: 10_000, socketTimeout: 60_000 },
     })
     return new Bucket(client, settings)
   }
@@ -109,8 +100,16 @@ export class Bucket {
 
   async #get(Key: string) {
     try {
-      const { Body, ETag = '' } = await this.#client.send(new GetObjectCommand({ Bucket: this.#name, Key }))
-      return { bytes: Buffer.from((await Body?.transformToByteArray()) ?? []), version: ETag }
+      const {
+        Body,
+        ETag = '',
+        LastModified,
+      } = await this.#client.send(new GetObjectCommand({ Bucket: this.#name, Key }))
+      return {
+        bytes: Buffer.from((await Body?.transformToByteArray()) ?? []),
+        version: ETag,
+        modifiedAt: LastModified,
+      }
     } catch (error) {
       if ((error as Error).name === 'NoSuchKey') return undefined
       throw error

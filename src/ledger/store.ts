@@ -2,7 +2,7 @@
 export interface Store {
   /** For people. */
   location: string
-  get(key: string): Promise<{ bytes: Buffer; version: string } | undefined>
+  get(key: string): Promise<{ bytes: Buffer; version: string; modifiedAt?: Date } | undefined>
   /** With `expected`, writes only over that version, or only where there is nothing if it is null. Returns the new version. */
   put(key: string, bytes: Buffer, expected?: string | null): Promise<string | 'conflict'>
   /** The keys that are directly in a folder. */

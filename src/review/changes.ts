@@ -21,6 +21,7 @@ const ACTIONS: Record<string, Action> = {
 const REASONS: Record<string, string> = {
   replace_because_tainted: 'it is tainted',
   replace_by_request: 'that was requested',
+  replace_may_be_needed: 'CloudFormation can tell only during the update whether that is needed',
   replace_by_triggers: 'of replace_triggered_by',
   delete_because_no_resource_config: 'it is not in the configuration',
   delete_because_no_module: 'its module is not in the configuration',

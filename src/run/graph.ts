@@ -1,12 +1,29 @@
-import type { Applied, Deferred, Deployment, Outputs, Planned } from '../deployment/deployment.ts'
+import type {
+  Applied,
+  Context,
+  Deferred,
+  Deployment,
+  Lifecycle,
+  Outputs,
+  Planned,
+} from '../deployment/deployment.ts'
+import { TerraformLifecycle } from '../deployment/lifecycle.ts'
 import type { Diagnostic, TfleetError } from '../errors.ts'
 import type { Retry } from '../fleet/fleet.ts'
 import type { Dependent } from '../fleet/order.ts'
 import type { Review } from '../review/review.ts'
 
 /** What to plan for a node, or why there is no need to. */
-export type Preparation =
-  { deployment: Deployment } | Deferred | { status: 'unchecked' | 'unchanged'; outputs: Outputs }
+export type Preparation<Description> = (
+  | { deployment: Description }
+  | Deferred
+  | { status: 'unchecked' | 'unchanged'; outputs: Outputs }
+) & {
+  /** An upstream has changes to come, so this must be decided again once those are applied. */
+  provisional?: boolean
+}
+
+export const PREVIEW_NOTE = 'A preview: once its upstreams are applied it is planned again, and held to this'
 
 export interface Verdict {
   warnings: Diagnostic[]
@@ -15,15 +32,21 @@ export interface Verdict {
 }
 
 /**
- * What a run works on. Folders, a module and a fleet each describe one, and one `Run` runs them all.
- * The optional parts are for a graph that remembers and has rules.
+ * What a run works on. Folders, a module, a fleet and a package each describe one, and one `Run` runs
+ * them all. The optional parts are for a graph that remembers and has rules.
  */
-export interface Graph {
+export interface Graph<Description = unknown> {
   planOrder: (Dependent & { retry?: Retry })[]
-  /** The same deployments, and perhaps other nodes that only hold some of them back. */
-  applyOrder: Dependent[]
+  /**
+   * The same deployments, and perhaps other nodes that only hold some of them back. Each stage starts
+   * when the one before has ended, however that went.
+   */
+  applyStages: Dependent[][]
+  /** Deployments at once, unless the caller says. */
+  jobs?: number
   /** Called when the node's upstreams are planned, and again before each later plan. */
-  prepare(id: string): Promise<Preparation>
+  prepare(id: string): Promise<Preparation<Description>>
+  lifecycleOf(deployment: Description, context: Context): Lifecycle<Description>
   /** May refuse the plan, or add to its review. */
   planned?(id: string, planned: Planned<unknown> | Deferred): Promise<void>
   /** `whole` is false for a single plan that was made after the approval. */
@@ -36,12 +59,13 @@ export interface Graph {
 }
 
 /** Deployments that have nothing to do with each other. */
-export function independent(deployments: Deployment[]): Graph {
+export function independent(deployments: Deployment[]): Graph<Deployment> {
   const byId = new Map(deployments.map((deployment) => [deployment.id, deployment]))
   const order = deployments.map(({ id }) => ({ id, needs: [] }))
   return {
     planOrder: order,
-    applyOrder: order,
+    applyStages: [order],
     prepare: async (id) => ({ deployment: byId.get(id) as Deployment }),
+    lifecycleOf: (deployment, context) => new TerraformLifecycle(deployment, context),
   }
 }

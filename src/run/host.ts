@@ -1,27 +1,25 @@
 import { setMaxListeners } from 'node:events'
-import { availableParallelism, totalmem } from 'node:os'
 import type { Context } from '../deployment/deployment.ts'
 import type { Stop } from '../engine/stop.ts'
 import { badInput, type Diagnostic } from '../errors.ts'
 import type { RunEvent, RunOptions } from './options.ts'
 
-/** An engine with a large provider takes about this much. */
-const BYTES_PER_JOB = 1024 ** 3
-
 /** The caller's side of a run: its listener, its signals and its limits. */
 export class Host {
-  readonly jobs: number
+  readonly jobs: number | undefined
   readonly stop: Stop
+  readonly showSensitive: boolean
   readonly #options: RunOptions
   readonly #broken = new AbortController()
   readonly #lockFiles = new Map<string, string>()
   #lastEvent: Promise<void> = Promise.resolve()
 
   constructor(options: RunOptions) {
-    const { jobs = defaultJobs(), signal, drainSignal, forceSignal } = options
-    if (!Number.isInteger(jobs) || jobs < 1)
+    const { jobs, signal, drainSignal, forceSignal } = options
+    if (jobs !== undefined && !(Number.isInteger(jobs) && jobs >= 1))
       throw badInput({ file: '--jobs' }, 'it must be a whole number from 1 up.')
     this.jobs = jobs
+    this.showSensitive = options.showSensitive === true
     this.#options = options
     this.stop = {
       drain: anyOf(this.#broken.signal, drainSignal, signal, forceSignal),
@@ -57,21 +55,14 @@ export class Host {
   }
 
   contextFor(id: string, mayApply: boolean): Context {
-    const showSensitive = this.#options.showSensitive === true
     return {
       mayApply,
-      showSensitive,
+      showSensitive: this.showSensitive,
       stop: this.stop,
       lockFiles: this.#lockFiles,
       notify: (event) => this.emit({ ...event, id }),
     }
   }
-}
-
-/** Engines mostly wait for an API, so even a small machine runs a few at once. */
-function defaultJobs(): number {
-  const memory = Math.min(totalmem(), process.constrainedMemory() || Infinity)
-  return Math.max(1, Math.min(Math.max(4, availableParallelism()), Math.floor(memory / BYTES_PER_JOB)))
 }
 
 function anyOf(...signals: (AbortSignal | undefined)[]): AbortSignal {

@@ -24,6 +24,8 @@ export type RunEvent =
   | { type: 'warning'; id?: undefined; diagnostic: Diagnostic }
   /** A deployment's plan or apply has ended. */
   | { type: 'status'; id: string; status: Status; reason?: string; error?: Failure }
+  /** What an Orga Deployer command has found, before it asks. */
+  | { type: 'pending'; id?: undefined; deployments: DeploymentStatus[] }
   /** What `approve` is about to be asked about. `unplanned` failed or were skipped. */
   | { type: 'review'; reviews: Review[]; deferred: { id: string; reason: string }[]; unplanned: string[] }
 
@@ -79,4 +81,11 @@ export interface RunResult {
   deployments: DeploymentResult[]
   /** Why the run as a whole went no further, such as a declined approval. */
   error?: Failure
+}
+
+export interface DeploymentStatus {
+  id: string
+  /** `mayChange` is because an upstream does. `forget` is for one that is listed under `removed`. */
+  change: 'create' | 'update' | 'mayChange' | 'destroy' | 'forget' | 'unchanged'
+  reasons: string[]
 }

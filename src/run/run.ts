@@ -1,7 +1,7 @@
 import { type Failure, TfleetError, toFailure } from '../errors.ts'
 import type { Dependent } from '../fleet/order.ts'
 import { Approval } from './approval.ts'
-import { drive } from './drive.ts'
+import { defaultJobs, drive } from './drive.ts'
 import type { ApplyOptions, RunResult } from './options.ts'
 import type { PendingPlan } from './saved-run.ts'
 import { type Surroundings, Task } from './task.ts'
@@ -23,7 +23,17 @@ export class Run {
   readonly #tasks: Map<string, Task>
   #error: Failure | undefined
 
-  constructor(around: Surroundings) {
+  /** Takes a graph through the given steps, and frees all that it held however they end. */
+  static async through(around: Surroundings, steps: (run: Run) => Promise<void>): Promise<RunResult> {
+    const run = new Run(around)
+    await steps(run)
+      .finally(() => run.#close())
+      .finally(() => around.graph.close?.())
+    around.host.rethrow()
+    return run.result()
+  }
+
+  private constructor(around: Surroundings) {
     this.#around = around
     this.#tasks = new Map(around.graph.planOrder.map(({ id, retry }) => [id, new Task(id, retry, around)]))
   }
@@ -77,11 +87,18 @@ export class Run {
       return
     }
     if (!host.stop.drain.aborted) await graph.begin?.()
-    for (const task of await this.#drive(graph.applyOrder, (task) => task.apply(approval)))
-      if (task.pending) await task.skip()
+    for (const stage of graph.applyStages)
+      for (const task of await this.#drive(stage, (task) => task.apply(approval)))
+        if (task.pending) await task.skip()
   }
 
-  async close(): Promise<void> {
+  /** In place of all the other steps, for a run that is approved already: each plan is applied as soon as it is made. */
+  async applyAsPlanned(): Promise<void> {
+    for (const stage of this.#around.graph.applyStages)
+      for (const task of await this.#drive(stage, (task) => task.planAndApply())) await task.skip()
+  }
+
+  async #close(): Promise<void> {
     for (const task of this.#tasks.values()) await task.release()
   }
 
@@ -100,12 +117,17 @@ export class Run {
 
   /** Returns the tasks that were skipped. */
   async #drive(order: Dependent[], phase: (task: Task) => Promise<boolean>): Promise<Task[]> {
-    const { jobs, stop } = this.#around.host
+    const { graph, host } = this.#around
     const work = async (id: string) => {
       const task = this.#tasks.get(id)
       return task ? phase(task) : true
     }
-    return (await drive(order, { jobs, stop: stop.drain, work })).flatMap((id) => this.#tasks.get(id) ?? [])
+    const skipped = await drive(order, {
+      jobs: host.jobs ?? graph.jobs ?? defaultJobs(),
+      stop: host.stop.drain,
+      work,
+    })
+    return skipped.flatMap((id) => this.#tasks.get(id) ?? [])
   }
 
   async #refuseSharedStates(): Promise<void> {

@@ -1,13 +1,12 @@
 import { setTimeout } from 'node:timers/promises'
 import type { Deployment, Lifecycle, Planned } from '../deployment/deployment.ts'
-import { lifecycleOf } from '../deployment/kinds.ts'
 import { type ErrorCode, messageOf, TfleetError, toFailure } from '../errors.ts'
 import type { Retry } from '../fleet/fleet.ts'
 import { departures, type Intent } from '../review/within.ts'
 import type { Approval } from './approval.ts'
 import type { Graph } from './graph.ts'
 import type { Host } from './host.ts'
-import type { DeploymentResult } from './options.ts'
+import type { DeploymentResult, RunEvent } from './options.ts'
 import type { PendingPlan } from './saved-run.ts'
 
 /** Failures that may pass. After any other, a person must look first. */
@@ -38,7 +37,7 @@ export class Task {
   plan: Plan | undefined
   readonly #around: Surroundings
   readonly #retry: Retry | undefined
-  #deployment: Deployment | undefined
+  #deployment: unknown
   /** Holds the work folder from plan to apply, so that no other run changes it between. */
   #lifecycle: Lifecycle<unknown> | undefined
 
@@ -60,7 +59,7 @@ export class Task {
   get saved(): PendingPlan | undefined {
     if (!this.pending || !this.plan || !this.#deployment) return undefined
     const { review, artifact, ephemeral } = this.plan
-    return { deployment: this.#deployment, review, artifact, ephemeral }
+    return { deployment: this.#deployment as Deployment, review, artifact, ephemeral }
   }
 
   adopt({ deployment, ...plan }: PendingPlan): void {
@@ -85,11 +84,20 @@ export class Task {
     return this.#settling(() =>
       this.#retrying(async (attempt) => {
         if (attempt > 1 || this.provisional) {
-          await this.#plan()
-          if (this.result.status === 'unchanged') await graph.ended?.(id, 'unchanged')
-          if (this.result.status !== 'planned') return
+          if (!(await this.#planLate())) return
           approved = await this.#holdTo(approved, approval)
         }
+        await this.#apply()
+      }),
+    )
+  }
+
+  /** For a run that was approved before anything was planned. */
+  planAndApply(): Promise<boolean> {
+    return this.#settling(() =>
+      this.#retrying(async () => {
+        if (!(await this.#planLate())) return
+        await this.#around.host.emit(showing(this.plan as Plan))
         await this.#apply()
       }),
     )
@@ -121,9 +129,9 @@ export class Task {
     const { id } = this.result
     const prepared = await graph.prepare(id)
     this.plan = undefined
-    this.provisional = false
+    this.provisional = prepared.provisional === true
     if ('status' in prepared) {
-      this.result = { id, ...prepared }
+      this.result = { id, status: prepared.status, outputs: prepared.outputs }
       return
     }
     const revised = this.#lifecycle && 'deployment' in prepared ? prepared.deployment : undefined
@@ -131,7 +139,7 @@ export class Task {
     const planned = 'deferred' in prepared ? prepared : await this.#open().plan(revised)
     await graph.planned?.(id, planned)
 
-    this.provisional = 'deferred' in planned || this.#deployment?.managed?.preview === true
+    this.provisional ||= 'deferred' in planned
     if ('deferred' in planned) this.result = { id, status: 'deferred', reason: planned.deferred, outputs: {} }
     else {
       const { review, outputs } = planned
@@ -140,11 +148,22 @@ export class Task {
     }
   }
 
+  /** Plans after the approval, when the guards can refuse only this deployment. Says whether there is anything to apply. */
+  async #planLate(): Promise<boolean> {
+    const { graph } = this.#around
+    await this.#plan()
+    const { id, status, reason, review } = this.result
+    if (status === 'deferred') throw new TfleetError('PLAN_FAILED', `It can't be planned: ${reason}`)
+    if (status === 'unchanged') await graph.ended?.(id, 'unchanged')
+    if (status !== 'planned' || !review) return false
+    const [refusal] = graph.judge?.([review], false).refusals.values() ?? []
+    if (refusal) throw refusal
+    return true
+  }
+
   /** A plan made after the approval is applied only if it stays within that. Returns what is approved by now. */
   async #holdTo(approved: Intent | undefined, approval: Approval): Promise<Intent> {
     const { review, intent } = this.plan as Plan
-    const [refusal] = this.#around.graph.judge?.([review], false).refusals.values() ?? []
-    if (refusal) throw refusal
     const found = approved && departures(approved, intent)
     if (approved && found?.length === 0) return approved
 
@@ -161,12 +180,7 @@ export class Task {
         'This was deferred, so it needs an approval of its own',
       ]),
     )
-    const answer = await approval.ask([review], {
-      type: 'review',
-      reviews: [review],
-      deferred: [],
-      unplanned: [],
-    })
+    const answer = await approval.ask([review], showing({ review }))
     if (answer === 'approved') return intent
     throw answer === 'stopped'
       ? new TfleetError('INTERRUPTED', 'Stopped before it was applied.')
@@ -192,8 +206,8 @@ export class Task {
   }
 
   #open(): Lifecycle<unknown> {
-    const { host, mayApply } = this.#around
-    this.#lifecycle ??= lifecycleOf(this.#deployment as Deployment, host.contextFor(this.result.id, mayApply))
+    const { graph, host, mayApply } = this.#around
+    this.#lifecycle ??= graph.lifecycleOf(this.#deployment, host.contextFor(this.result.id, mayApply))
     return this.#lifecycle
   }
 
@@ -246,4 +260,8 @@ export class Task {
       diagnostic: { severity: 'warning', summary, detail },
     })
   }
+}
+
+function showing({ review }: Pick<Plan, 'review'>): RunEvent {
+  return { type: 'review', reviews: [review], deferred: [], unplanned: [] }
 }

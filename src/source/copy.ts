@@ -3,25 +3,30 @@ import { dirname, join, relative, resolve } from 'node:path'
 import { ifPresent } from '../files.ts'
 import type { Snapshot, SnapshotEntry } from './snapshot.ts'
 
-/** A snapshot's place in a deployment's private area. */
+/** A snapshot, and the folder that it is copied to. */
 export interface Copy {
   snapshot: Snapshot
-  area: string
+  root: string
   /** The fleet's folder, where the states that the snapshot points to really are. */
   origin: string
 }
 
 /** Where the fleet's own folder is in the copy. It is deeper only if the module reaches above that. */
-function anchorOf({ snapshot, area }: Copy): string {
+function anchorOf({ snapshot, root }: Copy): string {
   const climbs = snapshot.entries.reduce(
     (most, { path }) => Math.max(most, path.match(/^(\.\.(\/|$))*/)?.[0].match(/\.\./g)?.length ?? 0),
     0,
   )
-  return join(area, 'files', ...Array<string>(climbs).fill('_'))
+  return join(root, ...Array<string>(climbs).fill('_'))
 }
 
 export function copiedFolder(copy: Copy): string {
   return join(anchorOf(copy), copy.snapshot.main)
+}
+
+/** The list of what was copied. */
+export function recordOf({ root }: Copy): string {
+  return `${root}.copied`
 }
 
 /**
@@ -29,14 +34,14 @@ export function copiedFolder(copy: Copy): string {
  * removed. What the engine or an apply wrote here is left: it may be a managed file, or a state.
  */
 export async function updateCopy(copy: Copy): Promise<void> {
-  const { snapshot, area, origin } = copy
+  const { snapshot, root, origin } = copy
   const anchor = anchorOf(copy)
-  const record = join(area, 'copied.txt')
+  const record = recordOf(copy)
   const wanted = new Map(withoutLinked(snapshot.entries).map((entry) => [join(anchor, entry.path), entry]))
   const before = ((await ifPresent(readFile(record, 'utf8'))) ?? '').split('\0').filter(Boolean)
 
   for (const path of before
-    .map((name) => join(area, name))
+    .map((name) => join(root, name))
     .sort()
     .reverse()) {
     const isFolder = (await ifPresent(lstat(path)))?.isDirectory()
@@ -45,7 +50,7 @@ export async function updateCopy(copy: Copy): Promise<void> {
     else if (isFolder && wanted.get(path)?.type !== 'folder') await rmdir(path).catch(() => {})
   }
   // Written first, so that a crash leaves no copied file unlisted.
-  await writeFile(record, [...wanted.keys()].map((path) => path.slice(area.length + 1)).join('\0'))
+  await writeFile(record, [...wanted.keys()].map((path) => relative(root, path)).join('\0'))
   for (const [path, entry] of wanted) await place(path, entry, origin)
 }
 
@@ -70,7 +75,5 @@ async function place(path: string, entry: SnapshotEntry, origin: string): Promis
 
 /** The user's own file that a path in the copy stands for. */
 export function originalOf(copy: Copy, path: string): string | undefined {
-  return path.startsWith(join(copy.area, 'files/'))
-    ? resolve(copy.origin, relative(anchorOf(copy), path))
-    : undefined
+  return path.startsWith(`${copy.root}/`) ? resolve(copy.origin, relative(anchorOf(copy), path)) : undefined
 }

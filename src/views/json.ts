@@ -1,4 +1,4 @@
-import { describePlace, type Failure } from '../errors.ts'
+import { describeFailure, type Failure } from '../errors.ts'
 import type { DeploymentResult, RunResult } from '../run/options.ts'
 import { mapValues, stringifyJson } from '../values/json.ts'
 
@@ -33,10 +33,7 @@ function deploymentJson({ id, status, reason, review, outputs, error }: Deployme
 }
 
 /** The message stands alone, for a script that prints only that. */
-function errorJson({ code, message, hint, diagnostics }: Failure) {
-  const errors = diagnostics.filter(({ severity }) => severity === 'error')
-  const lines = errors.map(({ place, summary, detail }) => {
-    return [place && describePlace(place), summary, detail].filter(Boolean).join(': ')
-  })
-  return { code, message: [message, ...lines].join('\n'), hint, diagnostics }
+function errorJson(failure: Failure) {
+  const { code, hint, diagnostics } = failure
+  return { code, message: describeFailure(failure), hint, diagnostics }
 }

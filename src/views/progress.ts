@@ -2,6 +2,7 @@ import type { Step } from '../deployment/deployment.ts'
 import type { RunEvent, Status } from '../run/options.ts'
 import { drawDiagnostic, drawFailure } from './diagnostics.ts'
 import { drawReviews } from './review.ts'
+import { drawStatus } from './status.ts'
 import { asLines, asText, type Paint } from './style.ts'
 
 const STEPS: Record<Step, string> = {
@@ -28,11 +29,12 @@ const STATUSES: Record<Status, string[]> = {
 /** Plain lines that each name their deployment, so that those of many can interleave. */
 export function drawEvent(event: RunEvent, paint: Paint): string[] {
   if (event.type === 'review') return drawReviews(event, paint)
+  if (event.type === 'pending') return drawStatus(event.deployments, false, paint)
   const prefix = event.id === undefined ? '' : `${paint('cyan', `[${asText(event.id)}]`)} `
   return linesOf(event, paint).map((line) => prefix + line)
 }
 
-function linesOf(event: Exclude<RunEvent, { type: 'review' }>, paint: Paint): string[] {
+function linesOf(event: Exclude<RunEvent, { type: 'review' | 'pending' }>, paint: Paint): string[] {
   switch (event.type) {
     case 'step':
       return [STEPS[event.step]]

@@ -1,4 +1,4 @@
-import type { DeploymentStatus } from '../run/fleet-api.ts'
+import type { DeploymentStatus } from '../run/options.ts'
 import { asText, type Colour, type Paint } from './style.ts'
 
 const CHANGES: Record<DeploymentStatus['change'], [words: string, colour: Colour]> = {

@@ -11,9 +11,11 @@ import { isSelected, type Selection, selects } from '../selector.ts'
 import { compile as compileTemplate, type Template } from '../template.ts'
 import { backendOf, ledgerPlaceOf } from './backend.ts'
 import { Binder, type Scope } from './binder.ts'
+import { type Discover, withDiscovered } from './discover.ts'
 import { inputsOf, type Layer, providersOf, runSettingsOf } from './layers.ts'
 import { Problems } from './problems.ts'
-import { checkShape, type FleetFile, type ModuleSection } from './schema.ts'
+import { FLEET, type FleetFile, type ModuleSection } from './schema.ts'
+import { checkShape } from './shape.ts'
 import { Layout, NAME, NAME_RULE, type Site } from './sites.ts'
 import { readYaml } from './yaml.ts'
 
@@ -23,12 +25,14 @@ export interface Surroundings {
   outline(folder: string): Promise<Outline>
   readVarFile(file: string): Promise<Attribute[]>
   hasState(file: string): boolean
+  discover: Discover
 }
 
 /** Turns a `fleet.yaml` into its deployments, or throws all that is wrong with it at once. */
 export async function compileFleet(path: string, text: string, surroundings: Surroundings): Promise<Fleet> {
   const problems = new Problems(path)
-  const file = checkShape(readYaml(path, text, problems), problems)
+  const written = checkShape(FLEET, readYaml(path, text, problems), problems)
+  const { file, inactive } = await withDiscovered(written, surroundings.discover)
   if (file.modules === undefined) problems.add([], 'The fleet has no "modules" key')
   if (file.name && !NAME.test(file.name))
     problems.add(['name'], `"${file.name}" is not a valid name`, NAME_RULE)
@@ -78,6 +82,7 @@ export async function compileFleet(path: string, text: string, surroundings: Sur
     protect: file.protect ?? [],
     removed: file.removed ?? [],
     moved: file.moved ?? [],
+    inactiveTargets: inactive,
     variablePlaces: scope.variablePlaces,
     warnings: problems.warnings,
   }

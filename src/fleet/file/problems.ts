@@ -39,14 +39,14 @@ export class Problems {
   /** For a problem that makes going on pointless. */
   fatal(at: Path | Place, summary: string, detail?: string): TfleetError {
     this.add(at, summary, detail)
-    return this.#toError()
+    return this.toError()
   }
 
   throwIfAny(): void {
-    if (this.#errors.size > 0) throw this.#toError()
+    if (this.#errors.size > 0) throw this.toError()
   }
 
-  #toError(): TfleetError {
+  toError(): TfleetError {
     const all = [...this.#errors.values()].sort((a, b) => (a.place?.line ?? 0) - (b.place?.line ?? 0))
     const amount = all.length === 1 ? 'a problem' : `${all.length} problems`
     const hint = all.length > MAX_SHOWN ? `Only the first ${MAX_SHOWN} are shown.` : undefined

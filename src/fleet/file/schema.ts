@@ -1,15 +1,8 @@
 import * as z from 'zod'
-import { childOf, isObject, type Json, type JsonObject, textsOf } from '../../values/json.ts'
-import type { Path } from '../../values/marks.ts'
-import type { Problems } from './problems.ts'
+import { isObject, type Json, textsOf } from '../../values/json.ts'
+import { section } from './shape.ts'
 
-/** A section with fixed keys, each of which may be left out or left empty. */
-function section<Shape extends z.ZodRawShape>(shape: Shape) {
-  const error = ({ code }: { code: string }) =>
-    code === 'unrecognized_keys' ? Object.keys(shape).join() : undefined
-  return z.strictObject(shape, { error })
-}
-
+/** Any key may be left out or left empty. */
 function key<Schema extends z.ZodType>(schema: Schema, description: string) {
   return schema.nullish().describe(description)
 }
@@ -90,9 +83,18 @@ const target = section({
   ...settings,
 })
 
-const fleet = section({
+const organizations = section({
+  regions: key(texts, 'Each account gets those of these that it has enabled. Default: all that it has.'),
+  role_arn: key(text, 'A role to assume for reading the organization.'),
+})
+
+export const FLEET = section({
   name: key(text, 'Needed with a remote backend. Keeps two fleets in one bucket apart.'),
   ledger: key(z.union([z.string(), section({ s3: values })]), 'A folder, or an S3-compatible bucket.'),
+  discover: key(
+    section({ aws_organizations: key(organizations, 'Every active account of an AWS organization.') }),
+    'Adds to "targets".',
+  ),
   targets: key(z.record(z.string(), target.nullable()), 'The places that modules go to.'),
   modules: key(z.record(z.string(), module.nullable()), 'What to deploy.'),
   rollout: key(texts, 'A selector for each wave. A wave starts when the one before has succeeded.'),
@@ -102,7 +104,7 @@ const fleet = section({
   ...settings,
 })
 
-export type FleetFile = z.output<typeof fleet>
+export type FleetFile = z.output<typeof FLEET>
 export type ModuleSection = z.output<typeof module>
 export type TargetSection = z.output<typeof target>
 export type SettingsSection = Pick<FleetFile, keyof typeof settings>
@@ -110,59 +112,6 @@ export type SettingsSection = Pick<FleetFile, keyof typeof settings>
 export function fleetJsonSchema(): object {
   return {
     title: 'fleet.yaml',
-    ...z.toJSONSchema(fleet, { io: 'input', unrepresentable: 'any', reused: 'ref' }),
+    ...z.toJSONSchema(FLEET, { io: 'input', unrepresentable: 'any', reused: 'ref' }),
   }
-}
-
-const KINDS: Record<string, string> = {
-  object: 'a map',
-  record: 'a map',
-  array: 'a list',
-  string: 'text',
-  boolean: 'true or false',
-}
-
-/** Reports what has the wrong shape and leaves it out, so that the rest can still be checked. */
-export function checkShape(document: Json, problems: Problems): FleetFile {
-  if (!isObject(document)) throw problems.fatal([], 'The file must be a map with a "modules" key')
-  for (let rest = document, pass = 0; pass < 10; pass++) {
-    const parsed = fleet.safeParse(rest)
-    if (parsed.success) return parsed.data
-    const faulty = parsed.error.issues.flatMap((issue) => report(issue, pass === 0 ? problems : undefined))
-    rest = without(rest, faulty) as JsonObject
-  }
-  throw problems.fatal([], 'This is not a fleet')
-}
-
-function report(issue: z.core.$ZodIssue, problems: Problems | undefined): Path[] {
-  const path = issue.path as Path
-  if (issue.code === 'unrecognized_keys') {
-    for (const name of issue.keys)
-      problems?.unknown(problems.locate([...path, name], 'key'), 'key', name, issue.message.split(','))
-    return issue.keys.map((name) => [...path, name])
-  }
-  const name = path.findLast((step) => typeof step === 'string')
-  const wanted = issue.code === 'invalid_type' && (KINDS[issue.expected] ?? 'a whole number')
-  problems?.add(
-    path,
-    wanted ? `"${name}" must be ${wanted} here` : `"${name}" is not valid`,
-    wanted ? undefined : issue.message,
-  )
-  return [path]
-}
-
-function without(value: Json, paths: Path[]): Json {
-  const below = new Map<string, Path[]>()
-  for (const [step, ...rest] of paths) below.set(String(step), [...(below.get(String(step)) ?? []), rest])
-  if (typeof value !== 'object' || value === null) return value
-  const kept = Object.entries(value).flatMap(([step, child]): [string, Json][] => {
-    const inner = below.get(step)
-    if (!inner) return [[step, child]]
-    // A key that is required and absent can't be removed, so what holds it goes.
-    const hopeless = inner.some(
-      ([next, ...more]) => next === undefined || (more.length === 0 && childOf(child, next) === undefined),
-    )
-    return hopeless ? [] : [[step, without(child, inner)]]
-  })
-  return Array.isArray(value) ? kept.map(([, child]) => child) : Object.fromEntries(kept)
 }

@@ -26,6 +26,7 @@ export class Layout {
   readonly targets: Map<string, TargetSection>
   readonly sites = new Map<string, Site>()
   readonly sitesOfModule = new Map<string, Site[]>()
+  readonly #hasTargets: boolean
   readonly #labels: Set<string>
   readonly #problems: Problems
 
@@ -33,6 +34,7 @@ export class Layout {
     this.#problems = problems
     this.modules = this.#named(file.modules, 'modules')
     this.targets = this.#named(file.targets, 'targets')
+    this.#hasTargets = this.targets.size > 0 || Boolean(file.discover)
     this.#labels = new Set([
       ...BUILT_IN_LABELS,
       ...[...this.targets.values()].flatMap(({ labels }) => Object.keys(labels ?? {})),
@@ -128,7 +130,7 @@ export class Layout {
   }
 
   *#candidates(module: string, per: 'region' | 'target' | 'fleet'): Generator<Site> {
-    if (per === 'fleet' || this.targets.size === 0) {
+    if (per === 'fleet' || !this.#hasTargets) {
       yield { id: module, module, labels: { module } }
       return
     }

@@ -26,8 +26,16 @@ interface Built {
 /** Where each key, and its value, starts. */
 type Offsets = Map<string, { key: number; value: number }>
 
+export interface Dialect {
+  scalarOf(node: Scalar.Parsed): Json
+  /** Otherwise a duplicate key is an error. */
+  lastKeyWins: boolean
+}
+
+const AS_TYPED: Dialect = { scalarOf, lastKeyWins: false }
+
 /** Reads YAML into plain values, and teaches `problems` where each of them is. */
-export function readYaml(file: string, text: string, problems: Problems): Json {
+export function readYaml(file: string, text: string, problems: Problems, dialect = AS_TYPED): Json {
   const lineCounter = new LineCounter()
   // The library's own check for duplicate keys takes quadratic time.
   const document = parseDocument(text, {
@@ -72,7 +80,7 @@ export function readYaml(file: string, text: string, problems: Problems): Json {
       ? buildMap(node)
       : isSeq(node)
         ? buildList(node.items)
-        : { value: scalarOf(node), size: 1, depth: 0 }
+        : { value: dialect.scalarOf(node), size: 1, depth: 0 }
     if (built.size > MAX_VALUES)
       throw refuse(`With its aliases expanded, this is over the limit of ${MAX_VALUES} values`)
     if (built.depth > MAX_NESTING) throw refuse(`Nested more than ${MAX_NESTING} levels deep`)
@@ -107,7 +115,7 @@ export function readYaml(file: string, text: string, problems: Problems): Json {
             places.set(name, offsets.get(merged as object)?.get(name) ?? at)
           }
         }
-      } else if (own.has(key)) {
+      } else if (own.has(key) && !dialect.lastKeyWins) {
         const { line } = placeAt(places.get(key)?.key ?? 0)
         problems.add(
           placeAt(at.key),

@@ -1,17 +1,17 @@
-import { stat } from 'node:fs/promises'
-import type { Deployment } from '../../deployment/deployment.ts'
-import { badInput, messageOf, TfleetError } from '../../errors.ts'
-import { ifPresent } from '../../files.ts'
-import { breakLease, readLease } from '../../ledger/lease.ts'
-import { tryFileLock } from '../../lock.ts'
-import { parseDuration } from '../../values/duration.ts'
+import { join } from 'node:path'
+import type { Outputs } from '../../deployment/deployment.ts'
+import { TerraformLifecycle } from '../../deployment/lifecycle.ts'
+import { messageOf } from '../../errors.ts'
+import type { Fleet } from '../../fleet/fleet.ts'
+import { theOnly } from '../../fleet/selector.ts'
+import type { Store } from '../../ledger/store.ts'
 import type { Graph } from '../graph.ts'
 import type { Host } from '../host.ts'
+import { breakLock, type LedgerLock, lockLedger } from '../ledger-lock.ts'
 import type { FleetRequest } from '../request.ts'
-import { lockFileOf, lockFleet } from './fleet-lock.ts'
 import { FleetGraph } from './graph.ts'
 import { readLastSeen, writeLastSeen } from './last-seen.ts'
-import { checkGivenInputs, loadFleet, makeArea } from './load.ts'
+import { areaOf, checkGivenInputs, loadFleet, makeArea } from './load.ts'
 import { checkSelection, type Goal } from './order.ts'
 import { type Resolved, Resolver } from './resolve.ts'
 import { surveyOnly } from './status.ts'
@@ -20,12 +20,7 @@ import { survey } from './survey.ts'
 import { Upstreams } from './upstreams.ts'
 
 /** The graph of a fleet. Only a run that may apply locks the ledger, or writes it. */
-export async function openFleet(
-  request: FleetRequest,
-  goal: Goal,
-  host: Host,
-  mayApply: boolean,
-): Promise<Graph> {
+export async function open(request: FleetRequest, goal: Goal, host: Host, mayApply: boolean): Promise<Graph> {
   const fleet = await loadFleet(request)
   const storage = new Storage(fleet)
   let unlockFleet = async () => {}
@@ -33,13 +28,7 @@ export async function openFleet(
   try {
     const store = await storage.store()
     await makeArea(fleet)
-    if (mayApply)
-      unlockFleet = await lockFleet(
-        fleet,
-        store,
-        host,
-        parseDuration(request.lockTimeout ?? '0', { file: '--lock-timeout' }),
-      )
+    if (mayApply) unlockFleet = await lockLedger(lockOf(fleet, store), host, request.lockTimeout)
     const found = await survey(fleet, storage, request)
     if (found.standings.size === fleet.members.length) checkGivenInputs(fleet)
     checkSelection(found, goal)
@@ -68,39 +57,24 @@ export async function openFleet(
   }
 }
 
-export async function deploymentToRead(request: FleetRequest): Promise<Deployment> {
+export async function outputs(request: FleetRequest, host: Host, reveal: boolean): Promise<Outputs> {
   const found = await surveyOnly(request)
-  const chosen = [...found.standings.values()].filter(({ selected, member }) => selected && member)
-  const [only, other] = chosen
-  if (!only || other) {
-    const hint = `Name one: tfleet output NAME ${only?.id ?? 'ID'}`
-    throw badInput(
-      { file: request.fleet },
-      `outputs are read from one deployment, and ${chosen.length} are selected.`,
-      hint,
-    )
-  }
+  const only = theOnly([...found.standings.values()].filter(({ selected, member }) => selected && member))
   await makeArea(found.fleet)
   const resolver = new Resolver(found, request, new Upstreams(found, async () => ({})))
-  return ((await resolver.resolve(only, 'read')) as Resolved).deployment
+  const { deployment } = (await resolver.resolve(only, 'read')) as Resolved
+  const lifecycle = new TerraformLifecycle(deployment, host.contextFor(only.id, false))
+  return lifecycle.outputs(reveal).finally(() => lifecycle.close())
 }
 
 export async function unlock(file: string): Promise<string | undefined> {
   const fleet = await loadFleet({ fleet: file })
-  const local = (await ifPresent(stat(lockFileOf(fleet)))) && (await tryFileLock(lockFileOf(fleet)))
-  if (local && 'heldBy' in local) {
-    throw new TfleetError('LEDGER_LOCKED', `The run that holds the lock is alive (${local.heldBy}).`, {
-      hint: 'Let it end, or stop it. Its lock then frees itself.',
-    })
-  }
   const storage = new Storage(fleet)
-  try {
-    const store = await storage.store()
-    const lease = await readLease(store)
-    if (lease) await breakLease(store)
-    return lease?.holder
-  } finally {
-    storage.close()
-    await local?.release()
-  }
+  return breakLock(lockOf(fleet, await storage.store())).finally(() => storage.close())
+}
+
+function lockOf(fleet: Fleet, store: Store): LedgerLock {
+  return fleet.ledger.type === 'folder'
+    ? { store, file: join(fleet.ledger.path, 'lock'), shared: false }
+    : { store, file: join(areaOf(fleet), '.lock'), shared: true }
 }

@@ -1,14 +1,15 @@
-import type { Applied, Deferred, Outputs, Planned } from '../../deployment/deployment.ts'
-import { lifecycleOf } from '../../deployment/kinds.ts'
+import type { Applied, Context, Deferred, Deployment, Outputs, Planned } from '../../deployment/deployment.ts'
+import { TerraformLifecycle } from '../../deployment/lifecycle.ts'
 import { UNTRACKED } from '../../deployment/outcome.ts'
 import { TfleetError } from '../../errors.ts'
 import type { Review } from '../../review/review.ts'
 import { mapValues, parseJson } from '../../values/json.ts'
 import { MASKED } from '../../values/mask.ts'
-import type { Graph, Preparation } from '../graph.ts'
+import { type Graph, PREVIEW_NOTE, type Preparation } from '../graph.ts'
+import { judge } from '../guards.ts'
 import type { Host } from '../host.ts'
 import type { FleetRequest } from '../request.ts'
-import { checkState, judge } from './guards.ts'
+import { checkState, rulesOf } from './guards.ts'
 import type { LastSeen } from './last-seen.ts'
 import { type Goal, goalOf, ordersOf } from './order.ts'
 import { type Attempt, Recorder } from './recorder.ts'
@@ -28,9 +29,9 @@ export interface FleetParts {
 }
 
 /** A fleet as a run sees it: what to plan, with which values, and what to remember. */
-export class FleetGraph implements Graph {
+export class FleetGraph implements Graph<Deployment> {
   readonly planOrder: Graph['planOrder']
-  readonly applyOrder: Graph['applyOrder']
+  readonly applyStages: Graph['applyStages']
   readonly #parts: FleetParts
   readonly #upstreams: Upstreams
   readonly #resolver: Resolver
@@ -41,13 +42,13 @@ export class FleetGraph implements Graph {
   constructor(parts: FleetParts) {
     const { survey, storage, request, goal } = parts
     this.#parts = parts
-    ;({ planOrder: this.planOrder, applyOrder: this.applyOrder } = ordersOf(survey, goal))
+    ;({ planOrder: this.planOrder, applyStages: this.applyStages } = ordersOf(survey, goal))
     this.#upstreams = new Upstreams(survey, (id) => this.#readOutputs(id))
     this.#resolver = new Resolver(survey, request, this.#upstreams)
     this.#recorder = new Recorder(survey, storage, this.#upstreams.stampOf)
   }
 
-  async prepare(id: string): Promise<Preparation> {
+  async prepare(id: string): Promise<Preparation<Deployment>> {
     const standing = this.#standing(id)
     const goal = goalOf(standing, this.#parts.goal)
     const neverApplied = !standing.record && standing.version === ABSENT && !this.#parts.lastSeen[id]
@@ -57,8 +58,13 @@ export class FleetGraph implements Graph {
       return { status: 'unchecked', outputs: recordedOutputs(standing) }
     }
     const resolved = await this.#resolver.resolve(standing, goal)
-    if ('deployment' in resolved) this.#resolved.set(id, resolved)
-    return resolved
+    if ('deferred' in resolved) return resolved
+    this.#resolved.set(id, resolved)
+    return { deployment: resolved.deployment, provisional: resolved.deployment.managed?.preview }
+  }
+
+  lifecycleOf(deployment: Deployment, context: Context): TerraformLifecycle {
+    return new TerraformLifecycle(deployment, context)
   }
 
   async planned(id: string, planned: Planned<unknown> | Deferred): Promise<void> {
@@ -77,7 +83,7 @@ export class FleetGraph implements Graph {
   }
 
   judge(reviews: Review[], whole: boolean) {
-    return judge(this.#parts.survey, this.#parts.request, reviews, whole)
+    return judge(rulesOf(this.#parts.survey, this.#parts.request), reviews, whole)
   }
 
   async begin(): Promise<void> {
@@ -148,14 +154,17 @@ export class FleetGraph implements Graph {
       isMoving(standing) &&
         deployment.goal === 'apply' &&
         `Its state will then be moved to ${member?.state.location}`,
-      preview && 'A preview: once its upstreams are applied it is planned again, and held to this',
+      preview && PREVIEW_NOTE,
     ]
     return notes.filter((note) => typeof note === 'string')
   }
 
   async #readOutputs(id: string): Promise<Outputs> {
     const resolved = await this.#resolver.resolve(this.#standing(id), 'read')
-    const lifecycle = lifecycleOf((resolved as Resolved).deployment, this.#parts.host.contextFor(id, false))
+    const lifecycle = this.lifecycleOf(
+      (resolved as Resolved).deployment,
+      this.#parts.host.contextFor(id, false),
+    )
     return lifecycle.outputs(true).finally(() => lifecycle.close())
   }
 }

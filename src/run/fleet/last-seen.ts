@@ -4,6 +4,7 @@ import writeAtomically from 'write-file-atomic'
 import { ifPresent } from '../../files.ts'
 import type { Fleet } from '../../fleet/fleet.ts'
 import type { Ledger } from '../../ledger/ledger.ts'
+import type { LedgerRecord } from '../../ledger/record.ts'
 import { areaOf } from './load.ts'
 
 /**
@@ -23,7 +24,11 @@ export async function readLastSeen(fleet: Fleet, ledger: string): Promise<LastSe
   return Object.fromEntries(Object.entries(states).filter(([, state]) => state.ledger !== ledger))
 }
 
-export async function writeLastSeen(fleet: Fleet, ledger: string, { records }: Ledger): Promise<void> {
+export async function writeLastSeen(
+  fleet: Fleet,
+  ledger: string,
+  { records }: Ledger<LedgerRecord>,
+): Promise<void> {
   const states = await readLastSeen(fleet, ledger)
   for (const [id, { state }] of records) {
     if (state.empty) delete states[id]

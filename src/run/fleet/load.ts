@@ -42,6 +42,10 @@ export async function loadFleet(request: FleetRequest): Promise<LoadedFleet> {
     }),
     readVarFile: memoize(async (path) => parseAssignments(path, await readUserFile(path))),
     hasState: memoize((path) => Boolean(statSync(path, { throwIfNoEntry: false })?.size)),
+    async discover({ regions, roleArn }) {
+      const role = roleArn ? { arn: roleArn, sessionName: 'tfleet' } : undefined
+      return (await import('../../aws/organization.ts')).readOrganization({ access: { role }, regions })
+    },
   })
 
   const givenInputs = lastOfEach(await readSettings(request.inputs, '--var')).map((input) => ({

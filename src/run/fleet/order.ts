@@ -1,9 +1,7 @@
-import { TfleetError } from '../../errors.ts'
+import { listed, TfleetError } from '../../errors.ts'
 import { type Dependent, inOrder, reversed, withWaveGates } from '../../fleet/order.ts'
 import type { Graph } from '../graph.ts'
 import { NOT_PINNED, type Standing, type Survey } from './survey.ts'
-
-const MAX_NAMED = 10
 
 export type Goal = 'apply' | 'destroy'
 
@@ -17,7 +15,7 @@ function recordedNeeds({ record }: Standing, { currentId }: Survey): string[] {
 }
 
 /** In what order the selected deployments are planned, and in what order they are applied or destroyed. */
-export function ordersOf(survey: Survey, goal: Goal): Pick<Graph, 'planOrder' | 'applyOrder'> {
+export function ordersOf(survey: Survey, goal: Goal): Pick<Graph, 'planOrder' | 'applyStages'> {
   const chosen = [...survey.standings.values()].filter(
     ({ selected, change }) => selected && change !== 'forget',
   )
@@ -54,7 +52,7 @@ export function ordersOf(survey: Survey, goal: Goal): Pick<Graph, 'planOrder' | 
       },
     )
   }
-  return { planOrder, applyOrder }
+  return { planOrder, applyStages: [applyOrder] }
 }
 
 /** Refuses a selection that would use an upstream that is out of date, or destroy one that is still needed. */
@@ -87,15 +85,10 @@ export function checkSelection(survey: Survey, goal: Goal): void {
         needed.push(`${upstream} can't be destroyed while ${id} needs it.`)
     }
   }
-  const list = (lines: string[]) =>
-    [
-      ...lines.slice(0, MAX_NAMED),
-      ...(lines.length > MAX_NAMED ? [`And ${lines.length - MAX_NAMED} more.`] : []),
-    ].join('\n')
   if (pending.length > 0)
-    throw new TfleetError('UPSTREAM_PENDING', list(pending), {
+    throw new TfleetError('UPSTREAM_PENDING', listed(pending), {
       hint: 'Select the upstream too, or apply it first.',
     })
   if (needed.length > 0)
-    throw new TfleetError('STILL_NEEDED', list(needed), { hint: 'Select what needs it too.' })
+    throw new TfleetError('STILL_NEEDED', listed(needed), { hint: 'Select what needs it too.' })
 }

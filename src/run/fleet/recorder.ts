@@ -4,7 +4,7 @@ import { constant } from '../../fleet/template.ts'
 import type { LedgerRecord } from '../../ledger/record.ts'
 import { type Snapshot, takeSnapshot } from '../../source/snapshot.ts'
 import { mapValues, stringifyJson } from '../../values/json.ts'
-import { isMoving, type Resolved } from './resolve.ts'
+import { isMoving, type Resolved, withRecordedProviders } from './resolve.ts'
 import type { Storage } from './storage.ts'
 import type { Standing, Survey } from './survey.ts'
 
@@ -31,7 +31,13 @@ export class Recorder {
     const destroying = attempt.deployment.goal === 'destroy'
     const base = record && (destroying || !member) ? record : await this.#recordOf(standing, attempt)
     const place = isMoving(standing) && record ? record : base
-    const recipe = { ...base.recipe, backend: place.recipe.backend, workspace: place.recipe.workspace }
+    const { backend, workspace } = place.recipe
+    const recipe = {
+      ...base.recipe,
+      backend,
+      workspace,
+      providers: withRecordedProviders(standing).providers,
+    }
     const state = { ...place.state, empty: false, version: undefined }
     await this.#survey.ledger.write({
       [recordId]: { ...base, status, at: new Date().toISOString(), recipe, state },

@@ -40,6 +40,17 @@ export function isMoving({ mayMove, record, member }: Standing): boolean {
   return Boolean(mayMove && record && member && !record.state.empty && record.state.key !== member.state.key)
 }
 
+/** A provider that the module no longer uses is kept as it was last applied, for what the state still has of it. */
+export function withRecordedProviders({ recipe, record }: Standing): Recipe {
+  const dropped = (record?.recipe.providers ?? []).filter(
+    ({ name }) => !recipe.providers.some((each) => each.name === name),
+  )
+  return {
+    ...recipe,
+    providers: [...recipe.providers, ...dropped.map((each) => ({ ...each, optional: true }))],
+  }
+}
+
 /** Turns recipes into deployments, by filling in their references. */
 export class Resolver {
   readonly #survey: Survey
@@ -55,7 +66,8 @@ export class Resolver {
   }
 
   async resolve(standing: Standing, purpose: Purpose): Promise<Resolved | Deferred> {
-    const { id, recipe, record, member } = standing
+    const { id, record, member } = standing
+    const recipe = withRecordedProviders(standing)
     const { fleet } = this.#survey
     // Until a move is carried out, the state is where the ledger says.
     const place = isMoving(standing) && record ? record.recipe : recipe
@@ -180,7 +192,7 @@ export class Resolver {
     const snapshot = member
       ? this.#survey.digester.snapshotOf(member.module.folder)
       : await this.#storedSnapshot(record?.snapshot ?? '')
-    const copy = { snapshot, area, origin: this.#survey.fleet.folder }
+    const copy = { snapshot, root: join(area, 'files'), origin: this.#survey.fleet.folder }
     const folder = copiedFolder(copy)
     return {
       copy,

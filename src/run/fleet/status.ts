@@ -1,6 +1,5 @@
-import type { DeploymentStatus } from '../fleet-api.ts'
-import { Host } from '../host.ts'
-import type { RunOptions } from '../options.ts'
+import type { Host } from '../host.ts'
+import type { DeploymentStatus } from '../options.ts'
 import type { FleetRequest } from '../request.ts'
 import { loadFleet } from './load.ts'
 import { Storage } from './storage.ts'
@@ -12,11 +11,9 @@ export async function surveyOnly(request: FleetRequest): Promise<Survey> {
   return survey(fleet, storage, request).finally(() => storage.close())
 }
 
-export async function status(request: FleetRequest, options: RunOptions): Promise<DeploymentStatus[]> {
-  const host = new Host(options)
+export async function status(request: FleetRequest, host: Host): Promise<DeploymentStatus[]> {
   const { standings, warnings } = await surveyOnly(request)
   await host.warn(warnings)
-  host.rethrow()
   return [...standings.values()]
     .filter(({ selected }) => selected)
     .map(({ id, change, reasons }) => ({ id, change, reasons }))

@@ -5,6 +5,7 @@ import type { Fleet, RecipeBackend, StateAddress } from '../../fleet/fleet.ts'
 import { fill, type Template } from '../../fleet/template.ts'
 import { folderStore } from '../../ledger/folder-store.ts'
 import { Ledger } from '../../ledger/ledger.ts'
+import type { LedgerRecord } from '../../ledger/record.ts'
 import type { Store } from '../../ledger/store.ts'
 import { type JsonObject, mapValues, parseJson, stringifyJson } from '../../values/json.ts'
 import { memoize } from '../../values/memoize.ts'
@@ -36,7 +37,7 @@ export class Storage {
     return (await this.#bucket(stringifyJson(this.#fill(ledger.settings)))).storeAt(ledger.prefix)
   }
 
-  async readLedger(): Promise<Ledger> {
+  async readLedger(): Promise<Ledger<LedgerRecord>> {
     return Ledger.read(await this.store(), { name: this.#fleet.name, file: basename(this.#fleet.file) })
   }
 

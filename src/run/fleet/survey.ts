@@ -1,15 +1,15 @@
 import { basename } from 'node:path'
 import { UNTRACKED } from '../../deployment/outcome.ts'
-import { badInput, type Diagnostic, TfleetError } from '../../errors.ts'
+import { type Diagnostic, TfleetError } from '../../errors.ts'
 import { Problems } from '../../fleet/file/problems.ts'
 import type { Member, Recipe } from '../../fleet/fleet.ts'
 import { renamesOf } from '../../fleet/moves.ts'
-import { isSelected, parseSelector, type Selection, selects } from '../../fleet/selector.ts'
+import { isSelected, selectionAmong } from '../../fleet/selector.ts'
 import type { Ledger } from '../../ledger/ledger.ts'
 import type { Digests, LedgerRecord } from '../../ledger/record.ts'
 import { isPinned } from '../../source/address.ts'
 import { matchesGlob } from '../../values/glob.ts'
-import type { DeploymentStatus } from '../fleet-api.ts'
+import type { DeploymentStatus } from '../options.ts'
 import type { FleetRequest } from '../request.ts'
 import { Digester, isVariable, referencesOf } from './digests.ts'
 import type { LoadedFleet } from './load.ts'
@@ -31,7 +31,7 @@ export interface Standing extends DeploymentStatus {
 
 export interface Survey {
   fleet: LoadedFleet
-  ledger: Ledger
+  ledger: Ledger<LedgerRecord>
   digester: Digester
   /** Upstreams come first, and those that have left the fleet last. */
   standings: Map<string, Standing>
@@ -54,8 +54,12 @@ const REASONS: Record<keyof Digests, string> = {
 export async function survey(fleet: LoadedFleet, storage: Storage, request: FleetRequest): Promise<Survey> {
   const ledger = await storage.readLedger()
   const digester = new Digester(fleet, ledger.salt)
-  const { standings, renamed } = match(fleet, ledger)
-  select([...standings.values()], request)
+  const { standings, renamed, suspended } = match(fleet, ledger)
+  const selection = selectionAmong(
+    [...standings.values()].map(({ recipe }) => recipe),
+    request,
+  )
+  for (const standing of standings.values()) standing.selected = isSelected(selection, standing.recipe)
   checkVariables(fleet, standings)
 
   const versions = await storage.versionsOf(
@@ -87,11 +91,15 @@ export async function survey(fleet: LoadedFleet, storage: Storage, request: Flee
   }
   checkStatesOfOrphans([...standings.values()])
   const warnings = [...fleet.warnings, ...warningsAbout([...standings.values()])]
+  if (suspended.length > 0) {
+    const summary = `Skipped, because the account is not active: ${suspended.join(', ')}`
+    warnings.push({ severity: 'warning', summary, detail: 'To forget them, list them under "removed".' })
+  }
   return { fleet, ledger, digester, standings, currentId: (id) => renamed.get(id) ?? id, warnings }
 }
 
 /** Pairs each member with its record, through `moved`. The records that are left over have left the fleet. */
-function match({ members, moved, removed }: LoadedFleet, { records }: Ledger) {
+function match({ members, moved, removed, inactiveTargets }: LoadedFleet, { records }: Ledger<LedgerRecord>) {
   const standings = new Map<string, Standing>()
   for (const member of members) {
     const { id, recipe } = member
@@ -107,6 +115,7 @@ function match({ members, moved, removed }: LoadedFleet, { records }: Ledger) {
     })
   }
   const renamed = new Map<string, string>()
+  const suspended: string[] = []
   for (const [id, record] of records) {
     const names = renamesOf(id, moved)
     const own = standings.get(id)
@@ -123,6 +132,10 @@ function match({ members, moved, removed }: LoadedFleet, { records }: Ledger) {
       continue
     }
     const forget = removed.some((pattern) => matchesGlob(pattern, id) || matchesGlob(`${pattern}/*`, id))
+    if (!forget && inactiveTargets.has(record.recipe.labels.target ?? '')) {
+      suspended.push(id)
+      continue
+    }
     const reasons = [forget ? 'it is listed under "removed"' : 'it has left the fleet']
     standings.set(id, {
       id,
@@ -139,25 +152,7 @@ function match({ members, moved, removed }: LoadedFleet, { records }: Ledger) {
     const name = standings.has(id) ? undefined : renamesOf(id, moved).findLast((each) => standings.has(each))
     if (name) renamed.set(id, name)
   }
-  return { standings, renamed }
-}
-
-function select(standings: Standing[], { only = [], except = [] }: FleetRequest): void {
-  for (const [flag, texts] of Object.entries({ '--only': only, '--except': except })) {
-    // A mistyped --except would run what was meant to be left out.
-    const idle = texts.find((text) => {
-      const selector = parseSelector(text)
-      return !standings.some(({ recipe }) => selects(selector, recipe))
-    })
-    if (idle !== undefined)
-      throw badInput(
-        { file: flag },
-        `"${idle}" matches no deployment.`,
-        '`tfleet status --verbose` lists them.',
-      )
-  }
-  const selection: Selection = { only: only.map(parseSelector), except: except.map(parseSelector) }
-  for (const standing of standings) standing.selected = isSelected(selection, standing.recipe)
+  return { standings, renamed, suspended }
 }
 
 function unsetIn(recipe: Recipe): string[] {

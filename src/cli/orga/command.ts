@@ -1,0 +1,113 @@
+import { access, constants, lstat, rm, writeFile } from 'node:fs/promises'
+import { dirname } from 'node:path'
+import { badInput, messageOf, toFailure } from '../../errors.ts'
+import { ifPresent } from '../../files.ts'
+import type { OrgaDeployerResult } from '../../orga/deployer/request.ts'
+import { TEMP_FOLDER } from '../../orga/model.ts'
+import { stringifyJson } from '../../values/json.ts'
+import { drawFailure } from '../../views/diagnostics.ts'
+import { drawEvent } from '../../views/progress.ts'
+import { drawSummary } from '../../views/summary.ts'
+import { supervise } from '../client.ts'
+import { readAnswer } from '../prompt.ts'
+import { stderr, stdout } from '../screen.ts'
+import { ABORT, type Press } from '../signals.ts'
+import { type Invocation, parseArguments } from './arguments.ts'
+import { logsIn } from './logs.ts'
+
+const PRESSES: Press[] = [
+  {
+    level: 'drain',
+    message: 'Stopping: nothing new will start. Press Ctrl-C again to interrupt what is running.',
+  },
+  {
+    level: 'interrupt',
+    message:
+      'Interrupting: each engine is saving its state. A third Ctrl-C aborts them, and may lose resources.',
+  },
+  ABORT,
+]
+
+/** Runs `tfleet orga-deployer`, and returns the exit code that Orga Deployer would. As there, all messages go to standard output. */
+export async function orgaCommand(args: string[]): Promise<number> {
+  const parsed = parseArguments(args)
+  if ('help' in parsed) {
+    await (parsed.problem
+      ? stderr.print([...parsed.help, `error: ${parsed.problem}`])
+      : stdout.print(parsed.help))
+    return parsed.problem ? 2 : 0
+  }
+  return run(parsed).catch(async (error) => {
+    await stdout.print(drawFailure(toFailure(error), stdout.paint))
+    return 1
+  })
+}
+
+async function run({
+  request,
+  outputFile,
+  debug,
+  detailedExitcode,
+  nonInteractive,
+  showSensitive,
+}: Invocation): Promise<number> {
+  await clearOutput(outputFile)
+  // Only masked text is ever put in a log.
+  let log = showSensitive ? undefined : logsIn(request.tempDir ?? TEMP_FOLDER)
+  let answer: string | undefined
+  const { outcome, hasChanges, output, deployments } = await supervise<OrgaDeployerResult>(
+    {
+      call: 'orgaDeployer',
+      request,
+      options: { showSensitive },
+      approval: nonInteractive ? 'automatic' : 'ask',
+      verbose: true,
+    },
+    {
+      presses: PRESSES,
+      screen: stdout,
+      async draw(events) {
+        const shown = events.filter((event) => debug || event.type !== 'log' || event.level !== 'detail')
+        await stdout.print(shown.flatMap((event) => drawEvent(event, stdout.paint)))
+        await log?.(events).catch((error) => {
+          log = undefined
+          return stdout.print([`The logs can't be written: ${messageOf(error)}`])
+        })
+      },
+      async ask(cancel) {
+        answer = await readAnswer(
+          `Do you want to ${request.command.replace('-hash', ' the hashes of')} these changes?`,
+          cancel,
+          stdout,
+        )
+        return answer === 'yes'
+      },
+    },
+  )
+
+  if (outcome === 'declined') {
+    await stdout.print([
+      answer === undefined
+        ? 'There is nobody to ask. Pass --non-interactive.'
+        : 'Not approved. Nothing was done.',
+    ])
+    return answer === undefined ? 1 : 0
+  }
+  if (deployments.length > 0) await stdout.print(drawSummary({ outcome, deployments }, false, stdout.paint))
+  if (output) {
+    await writeFile(outputFile, `${stringifyJson(output, 4)}\n`)
+    await stdout.print([`Wrote ${outputFile}`])
+  }
+  if (outcome !== 'succeeded') return 1
+  return detailedExitcode && hasChanges ? 2 : 0
+}
+
+/** An earlier run's file must never be taken for this one's. */
+async function clearOutput(file: string): Promise<void> {
+  const found = await ifPresent(lstat(file))
+  if (found?.isDirectory()) throw badInput({ file }, 'the output file is a folder.')
+  await access(found ? file : dirname(file), constants.W_OK).catch((error) => {
+    throw badInput({ file }, `the output file can't be written (${messageOf(error)}).`)
+  })
+  if (found?.isFile()) await rm(file)
+}

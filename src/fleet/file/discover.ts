@@ -1,0 +1,28 @@
+import { mapValues } from '../../values/json.ts'
+import { type Discovery, labelsOfAccount } from '../organization.ts'
+import type { FleetFile } from './schema.ts'
+
+export type Discover = (question: { regions?: string[]; roleArn?: string }) => Promise<Discovery>
+
+/** Adds an organization's accounts to the targets. What the file says about one of them wins. */
+export async function withDiscovered(
+  file: FleetFile,
+  discover: Discover,
+): Promise<{ file: FleetFile; inactive: Set<string> }> {
+  const source = file.discover?.aws_organizations
+  if (source === undefined) return { file, inactive: new Set() }
+  const regions = source?.regions?.length ? source.regions : undefined
+  const found = await discover({ regions, roleArn: source?.role_arn ?? undefined })
+  const inactive = new Set(found.inactive)
+
+  const discovered = mapValues(found.organization.Accounts, ({ EnabledRegions }, id) => {
+    const written = file.targets?.[id]
+    const labels = { ...labelsOfAccount(found.organization, id), ...written?.labels }
+    return { ...written, labels, regions: written?.regions ?? EnabledRegions }
+  })
+  // With no region, a target would get one deployment of every module, in no region at all.
+  const targets = Object.entries({ ...file.targets, ...discovered }).filter(
+    ([name]) => !inactive.has(name) && discovered[name]?.regions.length !== 0,
+  )
+  return { file: { ...file, targets: Object.fromEntries(targets) }, inactive }
+}

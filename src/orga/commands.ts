@@ -1,0 +1,109 @@
+import type { Outputs } from '../deployment/deployment.ts'
+import { badInput } from '../errors.ts'
+import { labelsOfAccount, type Organization } from '../fleet/organization.ts'
+import { isSelected, type Selectable, selectionAmong, theOnly } from '../fleet/selector.ts'
+import type { Graph } from '../run/graph.ts'
+import { Host } from '../run/host.ts'
+import type { DeploymentStatus } from '../run/options.ts'
+import type { FleetRequest } from '../run/request.ts'
+import { readSettings } from '../run/settings.ts'
+import { type Standing, statusOf, wakeDependents } from './changes.ts'
+import { idOf, type Key } from './model.ts'
+import { loadPackage } from './package/load.ts'
+import { marked, masked } from './secrecy.ts'
+import { Storage } from './stored/storage.ts'
+import { type Survey, survey } from './survey.ts'
+
+/** The graph of a package. Only a run that may apply takes the lock, or writes the state. */
+export async function open(
+  request: FleetRequest,
+  goal: 'apply' | 'destroy',
+  host: Host,
+  mayApply: boolean,
+): Promise<Graph> {
+  const storage = await storageFor(request, host)
+  try {
+    if (mayApply) await storage.lock(request.lockTimeout)
+    const found = await surveyFor(storage, request, host, goal === 'destroy')
+    const chosen = selectedIn(found)
+    const other = request.planArguments?.length && chosen.find(({ module }) => module.kind !== 'terraform')
+    if (other)
+      throw badInput(
+        { file: '--' },
+        `these arguments are for Terraform, but ${other.id} is selected too.`,
+        'Leave it out with --only or --except.',
+      )
+
+    const rules = {
+      protect: found.package.protect,
+      allowDestroy: request.allowDestroy,
+      needsPrune: (id: string) => goal === 'apply' && !request.prune && !found.standings.get(id)?.target,
+      keepHint: 'put it back in the package',
+    }
+    const { PackageGraph } = await import('./graph.ts')
+    const cache = await storage.makeCache()
+    return new PackageGraph({ ...request, survey: found, chosen, rules, cache, close: () => storage.close() })
+  } catch (error) {
+    await storage.close()
+    throw error
+  }
+}
+
+export async function status(request: FleetRequest, host: Host): Promise<DeploymentStatus[]> {
+  const found = await surveyOnly(request, host)
+  // Orga Deployer gives the outputs of a new deployment to its dependents only in its next run.
+  wakeDependents(found.standings, ['Create', 'ConditionalUpdate'])
+  return selectedIn(found).map(statusOf)
+}
+
+export async function outputs(request: FleetRequest, host: Host, reveal: boolean): Promise<Outputs> {
+  const found = await surveyOnly({ ...request, only: [], except: [] }, host)
+  const isChosen = selectorOf(request)(
+    [...found.standings.values()].map(({ key }) => key),
+    found.organization,
+  )
+  const { id, current } = theOnly([...found.standings.values()].filter(({ key }) => isChosen(key)))
+  return masked(marked(current?.Outputs, found.secrecyOf(id).outputs), reveal || host.showSensitive)
+}
+
+export async function unlock(file: string): Promise<string | undefined> {
+  const storage = await storageFor({ fleet: file }, new Host({}))
+  return storage.breakLock().finally(() => storage.close())
+}
+
+async function storageFor({ fleet, inputs, backendConfig }: FleetRequest, host: Host): Promise<Storage> {
+  // Either would make `state.json` say something that the package does not.
+  for (const [flag, settings] of Object.entries({ '--var': inputs, '--backend-config': backendConfig }))
+    if ((await readSettings(settings, flag)).length > 0)
+      throw badInput({ file: flag }, "a package's settings are all in its file.")
+  return Storage.open(await loadPackage(fleet), host)
+}
+
+async function surveyOnly(request: FleetRequest, host: Host): Promise<Survey> {
+  const storage = await storageFor(request, host)
+  return surveyFor(storage, request, host).finally(() => storage.close())
+}
+
+function surveyFor(storage: Storage, request: FleetRequest, host: Host, destroy = false): Promise<Survey> {
+  return survey(storage, { select: selectorOf(request), destroy, finish: true }, host)
+}
+
+function selectedIn({ standings }: Survey): Standing[] {
+  return [...standings.values()].filter(({ skipped }) => !skipped)
+}
+
+/** An account has the labels that it would have as a discovered target of a fleet. */
+function selectorOf(request: FleetRequest) {
+  return (keys: Key[], organization: Organization) => {
+    if (!request.only?.length && !request.except?.length) return () => true
+    const selectable = (key: Key): Selectable => {
+      const { Module: module, AccountId: target, Region: region } = key
+      const account = Object.hasOwn(organization.Accounts, target)
+        ? labelsOfAccount(organization, target)
+        : {}
+      return { id: idOf(key), labels: { ...account, module, target, region } }
+    }
+    const selection = selectionAmong(keys.map(selectable), request)
+    return (key: Key) => isSelected(selection, selectable(key))
+  }
+}

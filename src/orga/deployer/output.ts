@@ -1,0 +1,112 @@
+import { describeFailure, type Failure } from '../../errors.ts'
+import { inOrder } from '../../fleet/order.ts'
+import type { DeploymentResult } from '../../run/options.ts'
+import { type JsonObject, mapValues, parseJson, stringifyJson } from '../../values/json.ts'
+import type { Standing } from '../changes.ts'
+import { marked, masked } from '../secrecy.ts'
+import type { Survey } from '../survey.ts'
+import { type DeployerGraph, NOT_PREVIEWED } from './graph.ts'
+import { type Result, UNTOUCHED } from './results.ts'
+
+type Entry = [group: string, standing: Standing, fields: object]
+
+/** The `output.json` of `list`. */
+export function listOutput(survey: Survey, reveal: boolean): JsonObject {
+  const entries = [...survey.standings.values()].map((standing): Entry => {
+    const { id, action, skipped, configuration, current, target, variables } = standing
+    const secret = survey.secrecyOf(id)
+    const hide = (values: JsonObject, names: Set<string>) =>
+      names.size > 0 ? mapValues(masked(marked(values, names), reveal), ({ value }) => value) : values
+    const fields = {
+      ModuleConfig: configuration,
+      CurrentState: current && {
+        ...current,
+        Variables: hide(current.Variables, secret.variables),
+        Outputs: hide(current.Outputs, secret.outputs),
+      },
+      TargetState:
+        action === 'NoChanges'
+          ? undefined
+          : target && { ...target, Variables: hide(variables, secret.variables) },
+    }
+    return [
+      action === 'NoChanges' ? action : skipped ? 'PendingButSkippedChanges' : 'PendingChanges',
+      standing,
+      fields,
+    ]
+  })
+  const { NoChanges, ...pending } = grouped(survey, entries)
+  return asJson({ ...pending, ...NoChanges })
+}
+
+/** The `output.json` of `update-hash`. */
+export function completedOutput(survey: Survey, results: [Standing, Result][]): JsonObject {
+  return asJson(
+    grouped(
+      survey,
+      results.map(([standing, result]) => ['Completed', standing, { NbAttempts: 1, ...result }]),
+    ),
+  )
+}
+
+/** The `output.json` of `preview` and `apply`. */
+export function runOutput(
+  survey: Survey,
+  graph: DeployerGraph,
+  deployments: DeploymentResult[],
+  applied: boolean,
+): JsonObject {
+  const byId = new Map(deployments.map((deployment) => [deployment.id, deployment]))
+  const order = inOrder(graph.planOrder)
+  const failed = new Set<string>()
+  const entries = ('sorted' in order ? order.sorted : []).map(({ id, needs }): Entry => {
+    const standing = survey.standings.get(id) as Standing
+    const { status, error } = byId.get(id) as DeploymentResult
+    const { attempts: NbAttempts = 0, touched, result = UNTOUCHED } = graph.progress.get(id) ?? {}
+    if (error && (status === 'failed' || touched)) {
+      failed.add(id)
+      return ['Failed', standing, { NbAttempts, ...failureOf(error) }]
+    }
+    if (status === 'skipped' && needs.some((upstream) => failed.has(upstream))) {
+      failed.add(id)
+      return [
+        'Failed',
+        standing,
+        { NbAttempts, Result: 'Not run, because a deployment that it waits for has failed' },
+      ]
+    }
+    if (status === 'skipped' || status === 'interrupted') return ['Pending', standing, { NbAttempts }]
+
+    const stored =
+      applied && status !== 'unchecked' ? survey.state.entries.get(id)?.CurrentState.Outputs : undefined
+    const Outputs = stored && mapValues(stored, (_, name) => byId.get(id)?.outputs[name]?.value)
+    return ['Completed', standing, { NbAttempts, ...result, Outputs }]
+  })
+  return asJson(grouped(survey, entries))
+}
+
+function failureOf(error: Failure): object {
+  if (error.message === NOT_PREVIEWED) return { Result: NOT_PREVIEWED }
+  const FailedSection = /^(\w+)_FAILED$/.exec(error.code)?.[1]?.toLowerCase() ?? 'prepare'
+  return { Result: 'Failed', DetailedResults: { FailedSection, ErrorMessage: describeFailure(error) } }
+}
+
+/** By group and then by action, with no group that is empty. */
+function grouped({ organization }: Survey, entries: Entry[]): Record<string, Record<string, object[]>> {
+  const groups: Record<string, Record<string, object[]>> = {}
+  for (const [name, { key, action }, fields] of entries) {
+    const group = groups[name] ?? {}
+    const list = group[action] ?? []
+    list.push({
+      Deployment: { ...key, AccountName: organization.Accounts[key.AccountId]?.Name ?? 'undefined' },
+      ...fields,
+    })
+    groups[name] = { ...group, [action]: list }
+  }
+  return groups
+}
+
+/** Drops the fields that are not set. */
+function asJson(output: object): JsonObject {
+  return parseJson(stringifyJson(output))
+}

@@ -1,0 +1,213 @@
+import { join, resolve } from 'node:path'
+import type {
+  Applied,
+  Context,
+  Deferred,
+  Deployment,
+  Lifecycle,
+  Planned,
+  Values,
+} from '../deployment/deployment.ts'
+import { TerraformLifecycle } from '../deployment/lifecycle.ts'
+import { TfleetError } from '../errors.ts'
+import { reversed } from '../fleet/order.ts'
+import type { Review } from '../review/review.ts'
+import { type Graph, PREVIEW_NOTE, type Preparation } from '../run/graph.ts'
+import { judge, type Rules } from '../run/guards.ts'
+import type { Snapshot } from '../source/snapshot.ts'
+import { type JsonObject, mapValues } from '../values/json.ts'
+import { hasMark } from '../values/marks.ts'
+import type { Standing } from './changes.ts'
+import { CloudFormationLifecycle, type Stack } from './kinds/cloudformation.ts'
+import { PythonLifecycle, type Script } from './kinds/python.ts'
+import { type EngineSettings, TerraformModules } from './kinds/terraform.ts'
+import type { Work } from './kinds/work.ts'
+import { idOf } from './model.ts'
+import { Outlook } from './outlook.ts'
+import { forget, recordApplied, recordStart } from './recorder.ts'
+import { marked, masked } from './secrecy.ts'
+import type { Survey } from './survey.ts'
+import { isSame } from './variables.ts'
+
+export type Description = Deployment | Stack | Script
+
+export interface PackageParts extends EngineSettings {
+  survey: Survey
+  /** The deployments that the run is about. */
+  chosen: Standing[]
+  rules: Rules
+  cache: string
+  keepsWorkFolders?: boolean
+  skipsPythonPreviews?: boolean
+  close?(): Promise<void>
+}
+
+/** What a deployment was last planned with, and the outputs that this foresaw. */
+interface Attempt {
+  variables: Values
+  /** False if it is planned only to look for drift. */
+  due: boolean
+  snapshot?: Snapshot
+  outputs: Values
+}
+
+/** A package as a run sees it: what to plan, with which values, and what to remember. */
+export class PackageGraph implements Graph<Description> {
+  readonly planOrder: Graph['planOrder']
+  readonly applyStages: Graph['applyStages']
+  readonly jobs: number
+  protected readonly outlook: Outlook
+  readonly #parts: PackageParts
+  readonly #terraform: TerraformModules
+  readonly #attempts = new Map<string, Attempt>()
+
+  constructor(parts: PackageParts) {
+    const { survey, chosen } = parts
+    this.#parts = parts
+    this.#terraform = new TerraformModules(survey, parts)
+    this.outlook = new Outlook(survey)
+    this.jobs = survey.package.settings.ConcurrentWorkers
+    // Destroys go first, so that what replaces them finds their names free.
+    this.applyStages = [
+      reversed(chosen.filter(({ action }) => action === 'Destroy')),
+      chosen.filter(({ action }) => action !== 'Destroy'),
+    ]
+    this.planOrder = this.applyStages.flat().map(({ id, needs }) => {
+      const { MaxAttempts = 1, DelayBeforeRetrying = 0 } = this.standing(id).configuration.Retry ?? {}
+      return { id, needs, retry: { attempts: MaxAttempts, delayMs: DelayBeforeRetrying * 1000 } }
+    })
+  }
+
+  async prepare(id: string): Promise<Preparation<Description>> {
+    const { survey, drift, planArguments, cache, keepsWorkFolders = false } = this.#parts
+    const standing = this.standing(id)
+    const { key, action, configuration, current, target, needs } = standing
+    const variables = this.outlook.variablesOf(standing)
+    const recorded = marked(current?.Outputs, survey.secrecyOf(id).outputs)
+    const due = !['NoChanges', 'ConditionalUpdate'].includes(action) || differ(variables, current?.Variables)
+    if (!due && !drift && !planArguments?.length) {
+      const provisional = Object.values(target?.VariablesFromOutputs ?? {}).some((link) =>
+        this.outlook.pending.has(idOf(link)),
+      )
+      this.outlook.learn(id, provisional)
+      return { status: 'unchecked', outputs: masked(recorded), provisional }
+    }
+
+    const work: Work = {
+      id,
+      key,
+      action: !target ? 'destroy' : current ? 'update' : 'create',
+      configuration,
+      variables,
+      recorded,
+      preview: target !== undefined && needs.some((upstream) => this.outlook.pending.has(upstream)),
+      homeRegion: survey.package.settings.S3Region,
+      cache,
+      keepsWorkFolder: keepsWorkFolders,
+    }
+    const deployment = await this.#describe(standing, work, due)
+    const snapshot = deployment.kind === 'terraform' ? deployment.managed?.copy?.snapshot : undefined
+    this.#attempts.set(id, { variables, due, snapshot, outputs: {} })
+    return { deployment, provisional: work.preview }
+  }
+
+  lifecycleOf(deployment: Description, context: Context): Lifecycle<Description> {
+    if (deployment.kind === 'terraform') return new TerraformLifecycle(deployment, context)
+    return deployment.kind === 'python'
+      ? new PythonLifecycle(deployment, context)
+      : new CloudFormationLifecycle(deployment, context)
+  }
+
+  async planned(id: string, planned: Planned<unknown> | Deferred): Promise<void> {
+    if ('deferred' in planned) return this.outlook.learn(id, true, 'unknown')
+    const standing = this.standing(id)
+    const { module, action, reasons, target, needs } = standing
+    const { review, values } = planned
+    if (module.kind === 'terraform') this.#checkState(standing, planned)
+    const preview = target !== undefined && needs.some((upstream) => this.outlook.pending.has(upstream))
+    if (action === 'Update') review.notes.push(`Planned because ${reasons.join(', and ')}`)
+    if (preview) review.notes.push(PREVIEW_NOTE)
+
+    const attempt = this.#attempts.get(id) as Attempt
+    attempt.outputs = outputsOf(standing, values)
+    // Only Terraform can say what its outputs will be.
+    const foreseen = module.kind === 'terraform' || !review.hasChanges ? attempt.outputs : 'unknown'
+    this.outlook.learn(id, review.hasChanges || preview, foreseen)
+  }
+
+  judge(reviews: Review[], whole: boolean) {
+    return judge(this.#parts.rules, reviews, whole)
+  }
+
+  applying(id: string): Promise<void> {
+    return recordStart(this.#parts.survey, this.standing(id), (this.#attempts.get(id) as Attempt).outputs)
+  }
+
+  async ended(id: string, ending: Applied | 'unchanged' | TfleetError): Promise<void> {
+    if (ending instanceof TfleetError) return
+    const { survey, planArguments } = this.#parts
+    const [standing, attempt] = [this.standing(id), this.#attempts.get(id) as Attempt]
+    const applied = ending === 'unchanged' ? undefined : ending
+    const outputs = applied ? outputsOf(standing, applied.values) : attempt.outputs
+    this.outlook.learn(id, false, outputs)
+
+    // With -target and the like, only some of the work may have been done.
+    const partial = Boolean(planArguments?.length)
+    if (!standing.target) return partial && !applied?.state.empty ? undefined : forget(survey, [id])
+    const isNews = applied || attempt.due || differ(outputs, standing.current?.Outputs)
+    if (isNews && !partial) await recordApplied(survey, standing, { ...attempt, outputs })
+  }
+
+  async close(): Promise<void> {
+    await this.#parts.close?.()
+  }
+
+  protected standing(id: string): Standing {
+    return this.#parts.survey.standings.get(id) as Standing
+  }
+
+  async #describe(standing: Standing, work: Work, due: boolean): Promise<Description> {
+    const { survey, skipsPythonPreviews = false } = this.#parts
+    const { kind, folder = '' } = standing.module
+    const { TemplateFilename = '', PythonExecutable = 'python3' } = work.configuration
+    if (kind === 'terraform') return this.#terraform.describe(standing, work)
+    if (kind === 'cloudformation') return { ...work, kind, templateFile: join(folder, TemplateFilename) }
+    const executable = PythonExecutable.includes('/')
+      ? resolve(survey.package.folder, PythonExecutable)
+      : PythonExecutable
+    return { ...work, kind, folder, executable, due, skipsPreview: skipsPythonPreviews }
+  }
+
+  #checkState({ id, module, current }: Standing, { state, review }: Planned<unknown>): void {
+    if (state.stamp || !current?.LastChangedTime) return
+    const summary = `state.json has it, but there is no state at ${review.state.location}`
+    if (!module.folder && this.#parts.survey.ledger.records.get(id)?.kind !== 'terraform')
+      throw new TfleetError('STATE_MISSING', summary, {
+        hint: `If ${module.name} was not a Terraform module, put its folder back.`,
+      })
+    review.warnings.push({
+      severity: 'warning',
+      summary,
+      detail: 'Whatever that state tracked is no longer known.',
+    })
+  }
+}
+
+function differ(values: Values, recorded: JsonObject | undefined): boolean {
+  const unknown = Object.values(values).some((each) => hasMark(each.unknown))
+  return (
+    unknown ||
+    !isSame(
+      mapValues(values, ({ value }) => value),
+      recorded,
+    )
+  )
+}
+
+/** Terraform's own list of outputs, which Orga Deployer stores, has none that is null. */
+function outputsOf({ module }: Standing, values: Values): Values {
+  const kept = Object.entries(values).filter(
+    ([, { value, unknown }]) => module.kind !== 'terraform' || value !== null || hasMark(unknown),
+  )
+  return Object.fromEntries(kept)
+}

@@ -1,0 +1,104 @@
+import type { Access } from '../../aws/client.ts'
+import type { Planned, Values } from '../../deployment/deployment.ts'
+import type { PlanJson } from '../../engine/plan-json.ts'
+import { type ErrorCode, TfleetError, toFailure } from '../../errors.ts'
+import { changesOf } from '../../review/changes.ts'
+import type { Secrets } from '../../review/secrets.ts'
+import { intentOf } from '../../review/within.ts'
+import { mapValues } from '../../values/json.ts'
+import { hasMark } from '../../values/marks.ts'
+import { type Key, SESSION_NAME } from '../model.ts'
+import type { Configuration } from '../package/schema.ts'
+
+/** What every kind of module is given for one deployment. Plain data, with absolute paths. */
+export interface Work {
+  id: string
+  key: Key
+  action: 'create' | 'update' | 'destroy'
+  configuration: Configuration
+  variables: Values
+  /** The outputs that the state has. */
+  recorded: Values
+  /** An upstream has changes to come, so a plan can only be a preview. */
+  preview: boolean
+  /** Where the package's own calls to AWS go. */
+  homeRegion: string
+  /** The parent of the work folders and the shared caches. */
+  cache: string
+  keepsWorkFolder: boolean
+}
+
+export function workFolderOf({ cache, id }: Work): string {
+  return `${cache}/deployments/${id}`
+}
+
+/** The role is assumed in the package's own region, since the caller's account need not have the deployment's. */
+export function accessFor({ key, configuration: { AssumeRole, EndpointUrls }, homeRegion }: Work): Access {
+  const role = { sessionName: SESSION_NAME, endpoint: EndpointUrls?.sts, region: homeRegion }
+  return { region: key.Region, role: AssumeRole ? { ...role, arn: AssumeRole } : undefined }
+}
+
+/** Only Terraform can plan with a value that is not known yet. */
+export function unknownIn({ variables }: Work): string | undefined {
+  const names = Object.keys(variables).filter((name) => hasMark(variables[name]?.unknown))
+  return names.length > 0 ? `it takes a value that is not known yet (${names.join(', ')})` : undefined
+}
+
+interface Finding<Artifact> {
+  engine: string
+  location: string
+  exists: boolean
+  /** In Terraform's form, so that it is drawn, guarded and held to its approval in the same way. */
+  plan: PlanJson
+  /** Without one, there is nothing to do. */
+  artifact?: Artifact
+  outputs: Values
+  notes?: string[]
+  report?: unknown
+}
+
+export function asPlanned<Artifact>(
+  work: Work,
+  secrets: Secrets,
+  finding: Finding<Artifact>,
+): Planned<Artifact> {
+  const { engine, location, exists, plan, artifact, outputs, notes = [], report } = finding
+  const hasChanges = artifact !== undefined
+  return {
+    review: {
+      id: work.id,
+      engine,
+      state: { location, workspace: 'default', empty: !exists },
+      hasChanges,
+      ...changesOf(plan, secrets),
+      drift: [],
+      notes: notes.map((note) => secrets.text(note)),
+      warnings: [],
+    },
+    stateKey: `${work.key.AccountId} ${location}`,
+    state: { stamp: '', empty: !exists },
+    current: outputs,
+    ...produced(secrets, hasChanges ? {} : outputs),
+    intent: intentOf(plan),
+    artifact: work.preview ? undefined : artifact,
+    ephemeral: [],
+    sensitive: [],
+    report,
+  }
+}
+
+export function produced(secrets: Secrets, outputs: Values) {
+  return {
+    outputs: mapValues(outputs, ({ value, sensitive = false }) => secrets.output(value, sensitive)),
+    values: mapValues(outputs, ({ value, sensitive = false }) => ({
+      value,
+      sensitive: secrets.isSensitive(value, sensitive),
+    })),
+  }
+}
+
+/** Every error of a lifecycle leaves through here. One that has no code yet gets `code`. */
+export function maskedError(secrets: Secrets, code: ErrorCode, error: unknown): TfleetError {
+  const failure = secrets.failure(toFailure(error))
+  return new TfleetError(failure.code === 'UNEXPECTED' ? code : failure.code, failure.message, failure)
+}

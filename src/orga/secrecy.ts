@@ -1,0 +1,102 @@
+import { readFile } from 'node:fs/promises'
+import { resolve } from 'node:path'
+import { parseDocument } from 'yaml'
+import type { Outputs, Values } from '../deployment/deployment.ts'
+import { Secrets } from '../review/secrets.ts'
+import { readModule } from '../source/module.ts'
+import { childOf, isObject, type Json, type JsonObject, mapValues, textsOf } from '../values/json.ts'
+import { memoize } from '../values/memoize.ts'
+import type { Standing } from './changes.ts'
+import { idOf } from './model.ts'
+import type { PackageRecord } from './stored/record.ts'
+
+/** Which of a deployment's variables and outputs are secrets. `state.json` has them all in clear, and does not say. */
+export interface Secrecy {
+  variables: Set<string>
+  outputs: Set<string>
+}
+
+interface Declared {
+  variables: string[]
+  outputs: string[]
+}
+
+/** By what modules declare and tfleet has recorded. A secret stays one downstream, so `standings` has upstreams first. */
+export async function findSecrets(
+  standings: Map<string, Standing>,
+  records: Map<string, PackageRecord>,
+): Promise<Map<string, Secrecy>> {
+  const [inModule, inTemplate] = [memoize(declaredInModule), memoize(declaredInTemplate)]
+  const declaredBy = async ({
+    module: { kind, folder },
+    configuration,
+    current,
+  }: Standing): Promise<Declared> => {
+    // In doubt, a value is a secret.
+    if (!folder)
+      return {
+        variables: Object.keys(current?.Variables ?? {}),
+        outputs: Object.keys(current?.Outputs ?? {}),
+      }
+    if (kind === 'python') return { variables: [], outputs: [] }
+    return kind === 'terraform'
+      ? inModule(folder)
+      : inTemplate(resolve(folder, configuration.TemplateFilename ?? ''))
+  }
+
+  const found = new Map<string, Secrecy>()
+  for (const standing of standings.values()) {
+    const { id, current, target } = standing
+    const declared = await declaredBy(standing)
+    const record = records.get(id)
+    const inherited = [current, target]
+      .flatMap((state) => Object.entries(state?.VariablesFromOutputs ?? {}))
+      .flatMap(([name, link]) => (found.get(idOf(link))?.outputs.has(link.OutputName) ? name : []))
+    const variables = new Set([...declared.variables, ...inherited])
+    const repeating =
+      variables.size > 0 ? repeatingAny(marked(current?.Variables, variables), current?.Outputs) : []
+    found.set(id, {
+      variables,
+      outputs: new Set([...declared.outputs, ...repeating, ...(record?.secretOutputs ?? [])]),
+    })
+  }
+  return found
+}
+
+export function marked(values: JsonObject = {}, secret: Set<string>): Values {
+  return mapValues(values, (value, name) => ({ value, sensitive: secret.has(name) }))
+}
+
+export function secretsIn(values: Values): string[] {
+  return Object.values(values).flatMap(({ value, sensitive }) => (sensitive ? [...textsOf(value)] : []))
+}
+
+export function masked(values: Values, reveal = false): Outputs {
+  const secrets = new Secrets(reveal)
+  return mapValues(values, ({ value, sensitive = false }) => secrets.output(value, sensitive))
+}
+
+function repeatingAny(variables: Values, outputs: JsonObject = {}): string[] {
+  const secrets = new Secrets(false)
+  secrets.declare(secretsIn(variables))
+  return Object.entries(outputs).flatMap(([name, value]) => (secrets.isSensitive(value, false) ? name : []))
+}
+
+async function declaredInModule(folder: string): Promise<Declared> {
+  const { variables, outputs } = await readModule(folder, 'tofu')
+  const secret = (declared: Map<string, { sensitive: boolean; ephemeral: boolean }>) =>
+    [...declared].flatMap(([name, { sensitive, ephemeral }]) => (sensitive || ephemeral ? name : []))
+  return { variables: secret(variables), outputs: secret(outputs) }
+}
+
+/** What is wrong with a template is for its plan to say. */
+async function declaredInTemplate(file: string): Promise<Declared> {
+  const template: Json = await readFile(file, 'utf8')
+    .then((text) => parseDocument(text, { uniqueKeys: false, logLevel: 'silent' }).toJS())
+    .catch(() => null)
+  const parameters = childOf(template, 'Parameters')
+  const variables = Object.entries(isObject(parameters) ? parameters : {})
+    .filter(([, parameter]) => /^(true|yes|on)$/i.test(String(childOf(parameter, 'NoEcho'))))
+    .map(([name]) => name)
+  return { variables, outputs: [] }
+}

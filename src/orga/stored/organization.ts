@@ -1,0 +1,65 @@
+import * as z from 'zod'
+import { describeAwsError } from '../../aws/client.ts'
+import { TfleetError } from '../../errors.ts'
+import type { Organization } from '../../fleet/organization.ts'
+import type { Store } from '../../ledger/store.ts'
+import type { Host } from '../../run/host.ts'
+import { SESSION_NAME } from '../model.ts'
+import type { Settings } from '../package/schema.ts'
+
+const KEY = 'orga.json'
+
+const Tags = z.record(z.string(), z.string())
+const names = z.array(z.string())
+const schema = z.object({
+  Accounts: z.record(
+    z.string(),
+    z.object({ Name: z.string(), ParentOUs: names, Tags, EnabledRegions: names }),
+  ),
+  OUs: z.record(z.string(), z.object({ Name: z.string(), Tags })),
+})
+
+/** The organization, from `orga.json` while that is fresh and whole. Otherwise it is read from AWS, and stored there. */
+export async function cachedOrganization(
+  store: Store,
+  settings: Settings,
+  host: Host,
+  refresh = false,
+): Promise<Organization> {
+  const cached = refresh ? undefined : await readCache(store, settings)
+  if (cached) return cached
+
+  const { S3Region: region, AssumeOrgaRoleArn: arn, OverrideAccountNameByTag: nameTag } = settings
+  const role = arn ? { arn, sessionName: SESSION_NAME } : undefined
+  const { readOrganization } = await import('../../aws/organization.ts')
+  const { organization } = await readOrganization({ access: { region, role } })
+  for (const account of nameTag ? Object.values(organization.Accounts) : [])
+    account.Name = account.Tags[nameTag as string] ?? account.Name
+
+  // A preview may run with no right to write.
+  await store.put(KEY, Buffer.from(JSON.stringify(organization, null, 4))).catch((error) => {
+    const summary = `${store.location}${KEY} could not be written`
+    return host.warn([{ severity: 'warning', summary, detail: describeAwsError(error) }])
+  })
+  return organization
+}
+
+async function readCache(store: Store, { OrgaCacheExpiration }: Settings): Promise<Organization | undefined> {
+  const stored = await store.get(KEY).catch((error) => {
+    throw new TfleetError(
+      'ORGANIZATION_FAILED',
+      `${store.location}${KEY} can't be read. ${describeAwsError(error)}`,
+      {
+        hint: 'Check S3Bucket, S3Region and your AWS credentials.',
+      },
+    )
+  })
+  if (!stored?.modifiedAt || Math.abs(Date.now() - stored.modifiedAt.getTime()) > OrgaCacheExpiration * 1000)
+    return undefined
+  try {
+    return schema.parse(JSON.parse(new TextDecoder().decode(stored.bytes)))
+  } catch {
+    // It is only a cache.
+    return undefined
+  }
+}

@@ -1,0 +1,113 @@
+import { type Diagnostic, listed } from '../errors.ts'
+import type { Organization } from '../fleet/organization.ts'
+import type { Host } from '../run/host.ts'
+import { compare, keysOf, type Standing } from './changes.ts'
+import type { Key, StateEntry } from './model.ts'
+import type { Module, Package } from './package/load.ts'
+import { hashModule } from './package/module-hash.ts'
+import { wantedBy } from './package/wanted.ts'
+import { findSecrets, type Secrecy } from './secrecy.ts'
+import { isCurrent, type PackageRecord } from './stored/record.ts'
+import type { Storage, Stored } from './stored/storage.ts'
+
+export interface Survey extends Stored {
+  package: Package
+  organization: Organization
+  /** Upstreams come first. */
+  standings: Map<string, Standing>
+  secrecyOf(id: string): Secrecy
+}
+
+export interface Question {
+  /** Makes the test of what is selected, from all that there is. */
+  select(keys: Key[], organization: Organization): (key: Key) => boolean
+  refreshOrganization?: boolean
+  forceUpdate?: boolean
+  /** As if the package wanted nothing. */
+  destroy?: boolean
+  /** Takes up what a failed apply left half done. Orga Deployer goes by `state.json` alone. */
+  finish?: boolean
+}
+
+/** Compares a package with its state. It runs no module. */
+export async function survey(storage: Storage, question: Question, host: Host): Promise<Survey> {
+  const organization = await storage.organization(question.refreshOrganization)
+  const { state, ledger } = await storage.read()
+  const warnings: Diagnostic[] = []
+  const described = wantedBy(storage.package, organization, ({ folder, kind }: Module) => {
+    const hashed = hashModule(folder as string, kind)
+    warnings.push(...hashed.warnings)
+    return hashed.hash
+  })
+  const wanted = question.destroy ? new Map() : described
+
+  const unfinished = new Map(
+    [...ledger.records].filter(
+      ([id, record]) => record.status === 'unfinished' && isCurrent(record, state.entries.get(id)),
+    ),
+  )
+  const entries = new Map(state.entries)
+  for (const [id, record] of question.finish ? unfinished : []) {
+    const isTerraform = record.kind === 'terraform' && storage.package.modules.has(record.key.Module)
+    if (isTerraform && !wanted.has(id) && !entries.has(id)) entries.set(id, halfCreated(record))
+  }
+
+  const standings = compare({
+    package: storage.package,
+    organization,
+    wanted,
+    state: entries,
+    isSelected: question.select([...keysOf(described, entries).values()], organization),
+    forced(id) {
+      if (question.finish && unfinished.has(id)) return 'its last apply did not finish'
+      return question.forceUpdate ? 'the update is forced' : undefined
+    },
+  })
+  const secrets = await findSecrets(standings, ledger.records)
+  await host.warn([...warnings, ...warningsAbout(standings, [...unfinished.keys()], question)])
+  return {
+    package: storage.package,
+    organization,
+    state,
+    ledger,
+    standings,
+    secrecyOf: (id) => secrets.get(id) as Secrecy,
+  }
+}
+
+/** `state.json` has no entry for a first apply that failed, but its Terraform state may have resources. */
+function halfCreated({ key, needs }: PackageRecord): StateEntry {
+  const nothing = {
+    Variables: {},
+    VariablesFromOutputs: {},
+    Outputs: {},
+    ModuleHash: '',
+    LastChangedTime: '',
+  }
+  return { Deployment: key, CurrentState: { ...nothing, Dependencies: needs } }
+}
+
+function warningsAbout(
+  standings: Map<string, Standing>,
+  unfinished: string[],
+  { finish }: Question,
+): Diagnostic[] {
+  const warning = (ids: string[], summary: string, advice: string): Diagnostic[] =>
+    ids.length > 0 ? [{ severity: 'warning', summary, detail: `${listed(ids)}\n${advice}` }] : []
+  const orphans = [...standings.values()].flatMap(({ id, skipped }) => (skipped === 'orphan' ? id : []))
+  const overlooked = unfinished.filter(
+    (id) => !finish && (standings.get(id)?.action ?? 'NoChanges') === 'NoChanges',
+  )
+  return [
+    ...warning(
+      orphans,
+      'Skipped, because the account is not active or the region is not enabled',
+      'To forget them: tfleet orga-deployer remove-orphans',
+    ),
+    ...warning(
+      overlooked,
+      'The last apply did not finish, which state.json does not show',
+      'To set them right: tfleet apply',
+    ),
+  ]
+}

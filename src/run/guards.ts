@@ -1,0 +1,62 @@
+import { type Diagnostic, TfleetError } from '../errors.ts'
+import { isDestructive, matchesAddress, violations } from '../review/protect.ts'
+import type { Review } from '../review/review.ts'
+import type { Verdict } from './graph.ts'
+
+export interface Rules {
+  protect: string[]
+  allowDestroy?: string[]
+  /** Whether it would be destroyed only because it has left the file, and with no leave to. */
+  needsPrune(id: string): boolean
+  /** How to keep the resources of such a deployment. */
+  keepHint: string
+  /** The address of every resource in the modules, if all of those can be read. */
+  declared?: string[]
+}
+
+/** What the guards say to some plans. Only for the `whole` of a run can they tell that a pattern is idle. */
+export function judge(rules: Rules, reviews: Review[], whole: boolean): Verdict {
+  const refusals = new Map(
+    reviews.flatMap((review) => {
+      const refusal = refusalOf(rules, review)
+      return refusal ? [[review.id, refusal] as const] : []
+    }),
+  )
+  const summaries = whole ? idlePatterns(rules, reviews) : []
+  return { refusals, warnings: summaries.map((summary): Diagnostic => ({ severity: 'warning', summary })) }
+}
+
+function refusalOf(rules: Rules, { id, changes, hasChanges }: Review): TfleetError | undefined {
+  const blocked = violations(changes, rules.protect, rules.allowDestroy ?? [])
+  if (blocked.length > 0) {
+    return new TfleetError(
+      'PROTECTED',
+      `This would delete or replace what is protected: ${blocked.join(', ')}`,
+      {
+        hint: `If that is meant, pass --allow-destroy '${blocked[0]}', or a glob.`,
+      },
+    )
+  }
+  if (!hasChanges || !rules.needsPrune(id)) return undefined
+  return new TfleetError('PRUNE_NEEDED', `${id} has left the fleet, and would be destroyed.`, {
+    hint: `Approve it in a terminal, or pass --prune. To keep its resources, ${rules.keepHint}.`,
+  })
+}
+
+function idlePatterns({ protect, allowDestroy = [], declared }: Rules, reviews: Review[]): string[] {
+  const changes = reviews.flatMap((review) => review.changes)
+  const idle = (patterns: string[], addresses: string[]) =>
+    patterns.filter((pattern) => !addresses.some((address) => matchesAddress(pattern, address)))
+  const destroyed = changes.filter(isDestructive).map(({ address }) => address)
+  const known = declared && [...new Set([...declared, ...changes.map(({ address }) => address)])]
+  // Declared resources have no instance keys, and are outside `module.this`.
+  const plain = (pattern: string) => pattern.replace(/\[.*?\]/g, '').replace(/^module\.this\./, '')
+  return [
+    ...idle(allowDestroy, destroyed).map(
+      (each) => `--allow-destroy ${each} matches nothing that would be deleted or replaced`,
+    ),
+    ...(known ? idle(protect.map(plain), known) : []).map(
+      (each) => `The pattern ${each} under "protect" matches nothing`,
+    ),
+  ]
+}

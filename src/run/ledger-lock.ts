@@ -1,0 +1,94 @@
+import { fstatSync } from 'node:fs'
+import { stat } from 'node:fs/promises'
+import { hostname } from 'node:os'
+import { TfleetError } from '../errors.ts'
+import { ifPresent } from '../files.ts'
+import { breakLease, readLease, tryLease } from '../ledger/lease.ts'
+import type { Store } from '../ledger/store.ts'
+import { describeSelf, tryFileLock, waitForLock } from '../lock.ts'
+import { parseDuration } from '../values/duration.ts'
+import type { Host } from './host.ts'
+
+const STOPPING = '; it is stopping'
+
+/** A run whose command was killed is only finishing its applies, so the next one gives it a while. */
+const WAIT_FOR_STOPPING_MS = 30_000
+
+export interface LedgerLock {
+  store: Store
+  /** The lock on this machine. */
+  file: string
+  /** Whether other machines reach the store too, so that it needs a lease. */
+  shared: boolean
+}
+
+/** Takes the right to change a ledger. Returns how to give it up. */
+export async function lockLedger(
+  { store, file, shared }: LedgerLock,
+  host: Host,
+  lockTimeout = '0',
+): Promise<() => Promise<void>> {
+  const timeoutMs = parseDuration(lockTimeout, { file: '--lock-timeout' })
+  const { drain } = host.stop
+  let told = false
+  const patience = {
+    signal: drain,
+    timeoutMs(heldBy: string) {
+      const wait = Math.max(timeoutMs, heldBy.endsWith(STOPPING) ? WAIT_FOR_STOPPING_MS : 0)
+      if (wait > 0 && !told)
+        host.warn([
+          { severity: 'warning', summary: `Waiting for the run that holds the fleet's lock (${heldBy})` },
+        ])
+      told = true
+      return wait
+    },
+    refuse: (heldBy: string) =>
+      new TfleetError(
+        'LEDGER_LOCKED',
+        `Another run holds the lock on the ledger at ${store.location} (${heldBy}).`,
+        {
+          hint: 'Try again when it is done, or wait with --lock-timeout 10m. The lock of a dead run frees itself, or see `tfleet unlock`.',
+        },
+      ),
+  }
+
+  const local = await waitForLock(() => tryFileLock(file), patience)
+  const sayStopping = () => local.note(STOPPING).catch(() => {})
+  drain.addEventListener('abort', sayStopping)
+  const releaseLocal = () => {
+    drain.removeEventListener('abort', sayStopping)
+    return local.release()
+  }
+  if (!shared) return releaseLocal
+
+  const { ino, birthtimeMs } = fstatSync(local.fd)
+  const checkout = [hostname(), file, ino, birthtimeMs].join(' ')
+  const onLost = () =>
+    host.fail(
+      new TfleetError('LEDGER_LOCKED', "This run lost the ledger's lock, so it started nothing more."),
+    )
+  try {
+    const lease = await waitForLock(() => tryLease(store, describeSelf(), checkout, onLost), patience)
+    return () => lease.release().finally(releaseLocal)
+  } catch (error) {
+    await releaseLocal()
+    throw error
+  }
+}
+
+/** Breaks a dead run's lease. Returns who held it. */
+export async function breakLock({ store, file }: LedgerLock): Promise<string | undefined> {
+  const local = (await ifPresent(stat(file))) && (await tryFileLock(file))
+  if (local && 'heldBy' in local) {
+    throw new TfleetError('LEDGER_LOCKED', `The run that holds the lock is alive (${local.heldBy}).`, {
+      hint: 'Let it end, or stop it. Its lock then frees itself.',
+    })
+  }
+  try {
+    const lease = await readLease(store)
+    if (lease) await breakLease(store)
+    return lease?.holder
+  } finally {
+    await local?.release()
+  }
+}
