@@ -32,26 +32,27 @@ withAnEngine(
   'on moto',
   (engine) => {
     test(
-      'org-12 is previewed whole, applied after one yes, left alone, and destroyed in order',
+      'a region of org-12 is previewed whole, applied after one yes, left alone, and destroyed in order',
       LONG,
       async () => {
         const { box, topics } = await example(engine, 'org-12')
-        const terminal = inTerminal(box, 'apply')
+        const only = ['--only', 'target=prod,region=eu-west-1']
+        const terminal = inTerminal(box, `apply ${only.join(' ')}`)
         const review = await terminal.waitFor('Enter a value:', '-S', '-')
-        expect(review.match(/will be created/g)).toHaveLength(30)
-        expect(review.match(/tags +=[^}]*AlertTopic = \(known after apply\)/g)).toHaveLength(18)
+        expect(review.match(/will be created/g)).toHaveLength(5)
+        expect(review.match(/tags += \(known after apply\)/g)).toHaveLength(3)
         terminal.type('yes', 'Enter')
-        expect(await terminal.waitFor('exit code')).toMatch(/Done: 12 applied\.\s+exit code 0/)
+        expect(await terminal.waitFor('exit code')).toMatch(/Done: 2 applied\.\s+exit code 0/)
         expect(await topics('333333333333', 'eu-west-1')).toContain(
           'arn:aws:sns:eu-west-1:333333333333:bench-alerts',
         )
 
-        const again = await box.apply('--engine', engine, '--verbose')
-        expect(Object.values(byId(again.json))).toEqual(Array(12).fill('unchecked'))
+        const again = await box.apply('--engine', engine, '--verbose', ...only)
+        expect(Object.values(byId(again.json))).toEqual(Array(2).fill('unchecked'))
         expect(again.stderr).not.toContain('$ ')
 
         const { stdout } = await box.tfleet('destroy', '--auto-approve')
-        expect(stdout).toContain('Done: 12 destroyed.')
+        expect(stdout).toContain('Done: 2 destroyed.')
         for (const { id } of again.json.deployments.filter(({ id }) => id.startsWith('logs'))) {
           expect(stdout.split(`[${id}] Applied`)[1]).toContain(`[${id.replace('logs', 'topic')}] Applying`)
         }

@@ -109,6 +109,12 @@ withAnEngine(
 
     test('installs from a git URL, and `npm start` works on a fresh clone', { timeout: LONG }, async () => {
       const box = sandbox(engine, { 'user/package.json': '{}', 'user/main.tf': ONE_RESOURCE })
+      // The installs that npm starts by itself get no flags.
+      Object.assign(box.env, {
+        npm_config_prefer_offline: 'true',
+        npm_config_audit: 'false',
+        npm_config_fund: 'false',
+      })
       freshCopy(box)
       const commit =
         'git init -q && git add . && git -c user.name=t -c user.email=t@example.com commit -qm all'

@@ -8,7 +8,7 @@ import { toolchain } from './toolchain.js'
 
 export const RECORDED = join(PROJECT, 'test/orga/recorded')
 
-export const [DEV, PROD] = ['111111111111', '222222222222']
+export const DEV = '111111111111'
 
 const account = (Name, stage) => ({
   Name,
@@ -17,7 +17,7 @@ const account = (Name, stage) => ({
   EnabledRegions: ['eu-west-1', 'us-east-1'],
 })
 export const ORGANIZATION = {
-  Accounts: { [DEV]: account('dev', 'dev'), [PROD]: account('prod', 'prod') },
+  Accounts: { [DEV]: account('dev', 'dev'), 222222222222: account('prod', 'prod') },
   OUs: { 'r-abcd': { Name: 'root', Tags: {} } },
 }
 

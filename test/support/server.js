@@ -7,7 +7,7 @@ import { onTestFinished } from 'vitest'
 export async function serve(answer) {
   const server = createServer(async (request, response) => {
     const { method, url } = request
-    const answered = await answer({ method, url, body: await buffer(request) })
+    const answered = await answer({ method, url, headers: request.headers, body: await buffer(request) })
     const { status = 200, headers, body } = answered ?? { status: 404 }
     response.writeHead(status, headers).end(body)
   })
@@ -31,5 +31,28 @@ export async function stateServer() {
   const settings = ['address', 'lock_address', 'unlock_address'].map((name) => `${name}=${url}/state`)
   return Object.assign(backend, {
     flags: [...settings, 'retry_max=0'].flatMap((each) => ['--backend-config', each]),
+  })
+}
+
+/**
+ * A stand-in for what moto lacks. `answer` gets each request and the name of its action, and may call
+ * `pass` for moto's own answer. If it returns nothing, the request goes to moto.
+ */
+export function standInBefore(moto, answer) {
+  return serve(async ({ method, url, headers, body }) => {
+    const pass = async () => {
+      const { host, expect, connection, ...kept } = headers
+      const response = await fetch(moto.url + url, {
+        method,
+        headers: kept,
+        body: body.length > 0 ? body : undefined,
+      })
+      const passed = [...response.headers].filter(([name]) => name !== 'content-length')
+      return { status: response.status, headers: Object.fromEntries(passed), body: await response.text() }
+    }
+    const query = Object.fromEntries(new URLSearchParams(body.toString()))
+    const action =
+      headers['x-amz-target']?.split('.').at(-1) ?? query.Action ?? `${method} ${url.split('?')[0]}`
+    return (await answer({ action, query, body: body.toString(), headers, pass })) ?? pass()
   })
 }

@@ -33,6 +33,20 @@ withAnEngine(
       expect(drifted.first.drift).toEqual([{ address: 'aws_sns_topic.a', action: 'delete' }])
       expect(drifted.stderr).toMatch(/come from outside[\s\S]*has been deleted[\s\S]*Planned changes/)
     })
+
+    test('stays for as long as the state has its resources', async () => {
+      const box = fleetBox(
+        engine,
+        { providers: { random: {} }, modules: { m: { root: './m' } } },
+        { 'm/main.tf': 'resource "random_pet" "a" {}' },
+      )
+      await box.apply()
+      box.write({ 'm/main.tf': '# Nothing is left.' })
+      expect((await box.apply()).first.changes).toEqual([{ address: 'random_pet.a', action: 'delete' }])
+      expect(
+        JSON.parse(box.read('.tfleet/work/fleet/m/files/m/zz-tfleet-providers.tf.json')).provider,
+      ).toHaveProperty('random')
+    })
   },
   ['moto', 'providers'],
 )
