@@ -12,6 +12,8 @@ const ENVIRONMENTS = {
   oldest: ['terraform=1.5.7'],
   providers: ['terraform-provider-aws=6.46.0', 'terraform-provider-random=3.9.0'],
   moto: ['moto=5.1.22', 'flask-cors'],
+  groovy: ['groovy=5_0_4'],
+  opa: ['opa=1.17.0'],
 }
 
 function create(name, packages) {
@@ -58,6 +60,12 @@ export async function setUpToolchain() {
     oldest: cached('oldest/bin/terraform'),
     moto: cached('moto/bin/moto_server') ?? findOnPath('moto_server'),
     providers,
+    // The script in its `bin` works only in an activated environment.
+    groovy: cached('groovy/libexec/groovy/bin/groovy') ?? findOnPath('groovy'),
+    javaHome: cached('groovy/lib/jvm'),
+    opa: cached('opa/bin/opa') ?? findOnPath('opa'),
+    // conda-forge's lacks the system user that sshd needs when root starts it.
+    sshd: findOnPath('sshd') ?? ['/usr/sbin/sshd'].find(existsSync),
     git: findOnPath('git'),
     tmux: findOnPath('tmux'),
     cliConfiguration: writeCliConfiguration(providers),

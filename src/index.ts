@@ -1,12 +1,13 @@
 export { apply, destroy, outputs, plan } from './api/commands.ts'
 export { initFleet, status, unlock } from './api/fleets.ts'
 export { orgaDeployer } from './api/orga-deployer.ts'
+export { resume, terrakube } from './api/terrakube.ts'
 export type { Outputs, Step } from './deployment/deployment.ts'
 export type { Engine } from './engine/engine.ts'
 export { type InstallOptions, installEngine } from './engine/install.ts'
 export { type Diagnostic, type ErrorCode, type Failure, TfleetError } from './errors.ts'
 export type { OrgaDeployerOptions, OrgaDeployerRequest, OrgaDeployerResult } from './orga/deployer/request.ts'
-export type { Action, Change, Diff, Review } from './review/review.ts'
+export type { Action, Change, Diff, LocalCommand, Review } from './review/review.ts'
 export type { Output } from './review/secrets.ts'
 export type {
   ApplyOptions,
@@ -19,6 +20,7 @@ export type {
   RunResult,
   Status,
 } from './run/options.ts'
-export type { FleetRequest, FoldersRequest, Request, Setting, SourceRequest } from './run/request.ts'
+export type { FleetRequest, FoldersRequest, Hooks, Request, Setting, SourceRequest } from './run/request.ts'
 export type { SavedRunRequest } from './run/saved-run.ts'
+export type { JobRequest, JobResult, JobStep, ResumeRequest } from './terrakube/request.ts'
 export type { Json } from './values/json.ts'

@@ -21,9 +21,12 @@ export interface Lock {
 
 export type Attempt<Held> = Held | { heldBy: string }
 
+export function describeUser(): string {
+  return `${process.env.USER ?? process.env.LOGNAME ?? `user ${process.getuid?.()}`} on ${hostname()}`
+}
+
 export function describeSelf(): string {
-  const user = process.env.USER ?? process.env.LOGNAME ?? `user ${process.getuid?.()}`
-  return `process ${process.pid} of ${user} on ${hostname()}, since ${new Date().toISOString()}`
+  return `process ${process.pid} of ${describeUser()}, since ${new Date().toISOString()}`
 }
 
 export async function tryFileLock(path: string): Promise<Attempt<Lock>> {

@@ -1,5 +1,5 @@
 import { cpSync, readFileSync } from 'node:fs'
-import { join } from 'node:path'
+import { dirname, join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { fleetJsonSchema } from '../src/fleet/file/schema.ts'
 import { byId } from './support/fleet.js'
@@ -10,12 +10,17 @@ import { toolchain, withAnEngine } from './support/toolchain.js'
 
 const LONG = { timeout: 900_000 }
 
-async function example(engine, name) {
+function copyOf(engine, name) {
   const box = sandbox(engine)
   cpSync(join(PROJECT, 'examples', name), box.dir, {
     recursive: true,
     filter: (path) => !path.endsWith('.tfleet'),
   })
+  return box
+}
+
+async function example(engine, name) {
+  const box = copyOf(engine, name)
   const moto = await startMoto(toolchain.moto, 'org-12-state')
   onTestFinished(moto.stop)
   Object.assign(box.env, moto.env)
@@ -51,7 +56,7 @@ withAnEngine(
         expect(Object.values(byId(again.json))).toEqual(Array(2).fill('unchecked'))
         expect(again.stderr).not.toContain('$ ')
 
-        const { stdout } = await box.tfleet('destroy', '--auto-approve')
+        const { stdout } = await box.tfleet('destroy', '--auto-approve', ...only)
         expect(stdout).toContain('Done: 2 destroyed.')
         for (const { id } of again.json.deployments.filter(({ id }) => id.startsWith('logs'))) {
           expect(stdout.split(`[${id}] Applied`)[1]).toContain(`[${id.replace('logs', 'topic')}] Applying`)
@@ -74,4 +79,21 @@ withAnEngine(
     })
   },
   ['moto', 'providers', 'tmux'],
+)
+
+withAnEngine(
+  'with OPA',
+  (engine) => {
+    test('the plan that breaks the policy is shown with the reason, and only the other is applied', async () => {
+      const box = copyOf(engine, 'policy-gate')
+      box.env.PATH = `${dirname(toolchain.opa)}:${box.env.PATH}`
+      const { code, json, stderr } = await box.tfleet('apply', '--auto-approve', '--json')
+      expect([code, byId(json)]).toEqual([1, { shop: 'applied', lab: 'failed' }])
+      expect(stderr).toMatch(
+        /── lab[\s\S]*will be created[\s\S]*HOOK_FAILED[\s\S]*lab-notes must not be public[\s\S]*Refused by a hook, and left out: lab/,
+      )
+      expect(box.has('.tfleet/state/lab/terraform.tfstate')).toBe(false)
+    })
+  },
+  ['opa'],
 )

@@ -11,7 +11,7 @@ import { Run } from '../run/run.ts'
 import { loadRun, type SavedRunRequest, saveRun } from '../run/saved-run.ts'
 import type { Surroundings } from '../run/task.ts'
 import { parseDuration } from '../values/duration.ts'
-import { commandsFor } from './fleets.ts'
+import { commandsFor } from './fleet-file.ts'
 
 /**
  * Plans, and changes nothing.
@@ -110,6 +110,8 @@ async function open(
 ): Promise<Surroundings> {
   checkPlanArguments(request.planArguments ?? [])
   parseDuration(request.lockTimeout ?? '0', { file: '--lock-timeout' })
+  if ('fleet' in request && 'hooks' in request && request.hooks)
+    throw badInput({ file: 'hooks' }, "a fleet's hooks are in its file.")
   let graph: Graph
   if ('fleet' in request) graph = await (await commandsFor(request.fleet)).open(request, goal, host, mayApply)
   else {

@@ -1,16 +1,7 @@
-import { readUserFile } from '../files.ts'
 import { Host } from '../run/host.ts'
 import type { DeploymentStatus, RunOptions } from '../run/options.ts'
 import type { FleetRequest } from '../run/request.ts'
-
-async function isPackage(file: string): Promise<boolean> {
-  return /^[ \t{]*["']?PackageConfiguration["']?\s*:|^Modules\s*:/m.test(await readUserFile(file))
-}
-
-/** The commands for a `fleet.yaml` or for an Orga Deployer package. Loading only those keeps the start quick. */
-export async function commandsFor(file: string) {
-  return (await isPackage(file)) ? import('../orga/commands.ts') : import('../run/fleet/commands.ts')
-}
+import { commandsFor, isPackage } from './fleet-file.ts'
 
 /** Compares a fleet with its ledger. It starts no engine. */
 export async function status(

@@ -3,7 +3,7 @@ import { dismissSupervisor, warmUpSupervisor } from './spawn-supervisor.ts'
 
 const args = process.argv.slice(2)
 const [verb = ''] = args
-if (['plan', 'apply', 'destroy', 'output', 'orga-deployer'].includes(verb)) {
+if (['plan', 'apply', 'destroy', 'output', 'orga-deployer', 'terrakube', 'resume'].includes(verb)) {
   warmUpSupervisor()
   // This overwrites the arguments, so that a --var with a secret does not stay in the process list.
   process.title = `tfleet ${verb}`

@@ -5,6 +5,7 @@ import { drawFailure } from '../views/diagnostics.ts'
 import { drawJson } from '../views/json.ts'
 import { addDisplayFlags, addFleetFlags, addRequestFlags } from './flags.ts'
 import { addFleetCommands } from './fleet-commands.ts'
+import { addJobCommands } from './job-commands.ts'
 import { outputCommand } from './output-command.ts'
 import { addRunFlags, runCommand, type Verb } from './run-command.ts'
 import { stderr, stdout } from './screen.ts'
@@ -70,9 +71,11 @@ export async function runProgram(args: string[]): Promise<number> {
     })
   addDisplayFlags(addRequestFlags(addFleetFlags(output)))
 
-  addFleetCommands(program, (code) => {
+  const setExitCode = (code: number) => {
     exitCode = code
-  })
+  }
+  addFleetCommands(program, setExitCode)
+  addJobCommands(program, setExitCode)
 
   program.command('orga-deployer').description("AWS Orga Deployer's own commands, flags and output file")
 

@@ -3,11 +3,12 @@ import type { Failure } from '../errors.ts'
 import type { OrgaDeployerRequest } from '../orga/deployer/request.ts'
 import type { RunEvent } from '../run/options.ts'
 import type { Request } from '../run/request.ts'
+import type { JobRequest, ResumeRequest } from '../terrakube/request.ts'
 
 /** A call to the library, which the command asks its supervisor to make. */
 export interface Job {
-  call: 'plan' | 'apply' | 'destroy' | 'outputs' | 'orgaDeployer'
-  request: Request | OrgaDeployerRequest | { workdir: string; engine?: string }
+  call: 'plan' | 'apply' | 'destroy' | 'outputs' | 'orgaDeployer' | 'terrakube' | 'resume'
+  request: Request | JobRequest | ResumeRequest | OrgaDeployerRequest | { workdir: string; engine?: string }
   options: { jobs?: number; showSensitive?: boolean; destroy?: boolean; reveal?: boolean }
   approval?: 'ask' | 'automatic'
   verbose?: boolean

@@ -9,7 +9,8 @@ import { join } from 'node:path'
 import { toFailure } from '../errors.ts'
 import { PRIVATE_FILE } from '../files.ts'
 import { makeHomePath } from '../home.ts'
-import { apply, destroy, orgaDeployer, outputs, plan, type RunEvent } from '../index.ts'
+import { apply, destroy, orgaDeployer, outputs, plan, resume, terrakube } from '../index.ts'
+import type { RunEvent } from '../run/options.ts'
 import { stringifyJson } from '../values/json.ts'
 import { drawEvent } from '../views/progress.ts'
 import { plain } from '../views/style.ts'
@@ -17,6 +18,8 @@ import { Channel, type Job, type ToClient, type ToSupervisor } from './protocol.
 import { tuneRuntime } from './runtime.ts'
 
 tuneRuntime()
+
+const CALLS = { plan, apply, destroy, outputs, orgaDeployer, terrakube, resume }
 
 const channel = new Channel<ToSupervisor, ToClient>(new Socket({ fd: 3 }))
 const stops = { drain: new AbortController(), interrupt: new AbortController(), force: new AbortController() }
@@ -40,10 +43,7 @@ async function runJob(job: Job): Promise<void> {
     forceSignal: stops.force.signal,
   }
   try {
-    const result = await { plan, apply, destroy, outputs, orgaDeployer }[job.call](
-      job.request as never,
-      options,
-    )
+    const result = await CALLS[job.call](job.request as never, options)
     await channel.send({ type: 'returned', json: stringifyJson(result) })
   } catch (error) {
     await channel.send({ type: 'threw', failure: toFailure(error) })

@@ -1,5 +1,4 @@
 import { chmod, writeFile } from 'node:fs/promises'
-import { join } from 'node:path'
 import type { Outcome } from '../engine/runner.ts'
 import type { StateJson } from '../engine/state-json.ts'
 import { TfleetError, toFailure } from '../errors.ts'
@@ -9,15 +8,39 @@ import { parseJson } from '../values/json.ts'
 import { MASKED } from '../values/mask.ts'
 import { ApplyOutput } from './apply-output.ts'
 import type { Applied } from './deployment.ts'
+import { hasHooks, runHooks, type Scene, withOnFailure } from './hook-points.ts'
 import { workspaceOf } from './init.ts'
 import { check, wasCutShort } from './outcome.ts'
-import { outputsIn, readOutputs } from './outputs.ts'
-import type { PlanArtifact } from './plan.ts'
+import { outputsIn, produced, readOutputs } from './outputs.ts'
+import { type PlanArtifact, planFileOf, showPlan, showToHooks } from './plan.ts'
 import { findUnsavedState, markApply, stateNotSaved, type UnsavedState } from './recovery.ts'
 import { announce, runEngine, type Session } from './session.ts'
 import { factsOf, pullState } from './state.ts'
 
-export async function applySavedPlan(session: Session, artifact: PlanArtifact): Promise<Applied> {
+/** `before`, the apply, and then `after` or `onFailure`. */
+export async function applyWithHooks(session: Session, artifact: PlanArtifact): Promise<Applied> {
+  const { goal } = session.deployment
+  const scene: Scene = { session }
+  if (hasHooks(session, goal, 'before', 'after', 'onFailure')) {
+    scene.outputs = produced(session, (await pullState(session)).outputs ?? {}).values
+    const shown = artifact.plan && (await showPlan(session, await restorePlan(session, artifact)))
+    if (shown) scene.plan = await showToHooks(session, shown.plan, true)
+  }
+  if (artifact.plan) await runHooks(goal, 'before', scene)
+  const applied = await withOnFailure(goal, scene, () => applySavedPlan(session, artifact))
+  if ((artifact.plan || artifact.owesHooks) && hasHooks(session, goal, 'after')) {
+    await runHooks(goal, 'after', goal === 'apply' ? { ...scene, outputs: applied.values } : scene)
+    await markApply(session, 'ended')
+  }
+  return applied
+}
+
+async function restorePlan(session: Session, { plan = '' }: PlanArtifact): Promise<string> {
+  await writeFile(planFileOf(session), plan, { ...PRIVATE_FILE, encoding: 'base64' })
+  return planFileOf(session)
+}
+
+async function applySavedPlan(session: Session, artifact: PlanArtifact): Promise<Applied> {
   await checkSameState(session, artifact)
   if (!artifact.plan) return readOutputs(session)
   await announce(session, 'apply')
@@ -57,13 +80,12 @@ export async function applySavedPlan(session: Session, artifact: PlanArtifact): 
 }
 
 async function runApply(session: Session, artifact: PlanArtifact, output: ApplyOutput): Promise<Outcome> {
-  const planFile = join(session.folder.scratch, 'plan')
-  await writeFile(planFile, artifact.plan ?? '', { ...PRIVATE_FILE, encoding: 'base64' })
+  const planFile = await restorePlan(session, artifact)
   const ephemeral = [...session.declarations.variables.values()].some((variable) => variable.ephemeral)
 
   await markApply(session, 'started')
   const outcome = await runEngine(session, { name: 'apply', planFile, ephemeral }, output.onMessage)
-  if (!wasCutShort(session, outcome)) await markApply(session, 'ended')
+  if (!wasCutShort(session, outcome)) await markApply(session, 'applied')
   // A state that was there before keeps the permissions that its owners gave it.
   if (artifact.newStateFile) await ifPresent(chmod(artifact.newStateFile, PRIVATE_FILE.mode))
   return outcome

@@ -1,6 +1,7 @@
 import type { Engine } from '../engine/engine.ts'
 import type { Stop } from '../engine/stop.ts'
 import type { Diagnostic, Place } from '../errors.ts'
+import type { Hook } from '../fleet/hooks.ts'
 import type { Filled } from '../fleet/template.ts'
 import type { Attribute } from '../hcl/body.ts'
 import type { Review } from '../review/review.ts'
@@ -28,7 +29,18 @@ export interface Deployment {
   lockTimeout?: string
   planArguments: string[]
   showDrift?: boolean
+  hooks?: DeploymentHooks
   managed?: Managed
+  /** The folder is deleted after the run, so a state that would be kept in it is kept at this path. */
+  statePath?: string
+}
+
+export interface DeploymentHooks {
+  /** With only the deployment's own outputs left to fill in. */
+  list: Hook[]
+  /** Where they run. Default: the work folder. */
+  folder?: string
+  labels?: Record<string, string>
 }
 
 /** What a fleet adds. Its deployments run in private copies, so their folders are inside `copy.root`. */
@@ -45,6 +57,8 @@ export interface Managed {
   secrets: string[]
   /** An upstream has changes to come, so a plan can only be a preview. */
   preview: boolean
+  /** Its last apply did not get to its end, so its `after` hooks may not have run. */
+  unfinished?: boolean
   /** Where to move the state once it is applied. */
   moveTo?: Pick<Deployment, 'generatedBackend' | 'backendSettings'> & { workspace?: string; location: string }
 }
@@ -106,6 +120,8 @@ export interface Context {
   stop: Stop
   /** The providers that this run has chosen for each configuration, as lock files. */
   lockFiles: Map<string, string>
+  /** A lock for engines to keep alive in place of the work folder's. */
+  lockFd?: number
   /** Takes masked events only. Never rejects. */
   notify(event: DeploymentEvent): Promise<void>
 }
@@ -139,6 +155,8 @@ export interface Planned<Artifact> {
   ephemeral: string[]
   /** The inputs that are declared sensitive. */
   sensitive: string[]
+  /** The digest of each script that its apply may run, by path. */
+  scripts?: Record<string, string>
   /** Where a remote module was fetched to. */
   fetched?: string
   /** What a module of another kind said about itself, masked. */

@@ -10,6 +10,8 @@ interface History {
   engine: EngineName
   /** When an apply started that has not been seen to end. */
   unfinishedSince?: string
+  /** The last apply had `after` hooks, which have not all succeeded. */
+  owesHooks?: boolean
 }
 
 export async function readHistory(dataDir: string): Promise<History | undefined> {

@@ -12,6 +12,7 @@ import { TfleetError } from '../errors.ts'
 import { ifPresent, PRIVATE_FILE } from '../files.ts'
 import type { Attribute } from '../hcl/body.ts'
 import { constantOf } from '../source/module.ts'
+import { noConfiguration } from '../source/outline.ts'
 import { parseJson } from '../values/json.ts'
 import { check } from './outcome.ts'
 import { sharingProviders } from './provider-cache.ts'
@@ -29,6 +30,8 @@ export interface Initialised {
 
 export async function init(session: Session): Promise<Initialised> {
   const { declarations, folder } = session
+  if (session.deployment.configuration.type === 'root' && declarations.files.length === 0)
+    throw noConfiguration(folder.path)
   const recordFile = recordPath(session)
   const previousRecord = await ifPresent(readFile(recordFile, 'utf8'))
   // For a fleet, it is the ledger that remembers where a state was.
@@ -75,10 +78,15 @@ function backendIn(record: string | undefined): Backend | undefined {
   return type ? { type, config: config ?? {} } : undefined
 }
 
-export async function workspaceOf({ deployment, folder }: Session): Promise<string> {
+export async function workspaceOf({ deployment, folder, environment }: Session): Promise<string> {
   if (deployment.managed) return deployment.managed.workspace ?? 'default'
   const selected = await ifPresent(readFile(join(folder.dataDir, 'environment'), 'utf8'))
-  return (deployment.usesShell && process.env.TF_WORKSPACE) || selected?.trim() || 'default'
+  return (
+    environment.TF_WORKSPACE ||
+    (deployment.usesShell && process.env.TF_WORKSPACE) ||
+    selected?.trim() ||
+    'default'
+  )
 }
 
 async function writeBackendSettings(session: Session): Promise<string | undefined> {
@@ -98,8 +106,11 @@ function lockingSettings({ deployment }: Session): Attribute[] {
 }
 
 /** A relative path starts from the temporary folder, so it is nowhere that the user would look. */
-export function wouldVanish({ folder }: Session, { type, config }: Backend): boolean {
-  return folder.temporary && (type === 'inmem' || (type === 'local' && !isAbsolute(String(config.path))))
+export function wouldVanish({ folder, deployment }: Session, { type, config }: Backend): boolean {
+  return (
+    (folder.temporary || deployment.statePath !== undefined) &&
+    (type === 'inmem' || (type === 'local' && !isAbsolute(String(config.path))))
+  )
 }
 
 function stateNotKept({ file }: StateLocation): TfleetError {

@@ -1,14 +1,18 @@
 import { writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { TfleetError, toFailure } from '../errors.ts'
+import type { Phase, Point } from '../fleet/hooks.ts'
 import { Secrets } from '../review/secrets.ts'
 import { mapValues } from '../values/json.ts'
-import { applySavedPlan } from './apply.ts'
+import { applyWithHooks } from './apply.ts'
+import { checkScripts, outsideCopy, type Scripts } from './commands.ts'
 import type { Applied, Context, Deferred, Deployment, Lifecycle, Outputs, Planned } from './deployment.ts'
+import { hasHooks, runHooks, type Scene, withOnFailure } from './hook-points.ts'
 import { type Initialised, init } from './init.ts'
 import { withProvidersOfState } from './managed-files.ts'
 import { moveState } from './move.ts'
-import { readOutputs } from './outputs.ts'
+import { produced, readOutputs } from './outputs.ts'
+import { ownHooks } from './own-hooks.ts'
 import { type PlanArtifact, savePlan, validate } from './plan.ts'
 import { configure, gatherFiles, type Purpose } from './prepare.ts'
 import { preview } from './preview.ts'
@@ -16,6 +20,9 @@ import { LOCK_FILE } from './provider-cache.ts'
 import { type Session, Warnings, type Workplace } from './session.ts'
 import { inspectState } from './state.ts'
 import { openWorkFolder, visitWorkFolder, type WorkFolder } from './work-folder.ts'
+
+/** What a job of several steps shares with the lifecycle of each. */
+type Lent = Pick<Workplace, 'secrets' | 'hooksAt' | 'environment'>
 
 /** A Terraform or OpenTofu deployment, from its work folder to its outputs. */
 export class TerraformLifecycle implements Lifecycle<Deployment, PlanArtifact> {
@@ -27,25 +34,54 @@ export class TerraformLifecycle implements Lifecycle<Deployment, PlanArtifact> {
   /** Whether the folder is to stay pointed at this run's backend, which only an apply has the right to do. */
   #keepBackend = false
 
-  constructor(deployment: Deployment, context: Context) {
-    const secrets = new Secrets(context.showSensitive)
-    this.#parts = { deployment, context, secrets, warnings: new Warnings(), origins: new Map() }
+  /** The scripts as each was first reviewed, in a preview or a plan. */
+  #reviewedScripts: Scripts = {}
+
+  constructor(deployment: Deployment, context: Context, lent: Partial<Lent> = {}) {
+    const { secrets = new Secrets(context.showSensitive), hooksAt = ownHooks, environment = {} } = lent
+    this.#parts = {
+      deployment,
+      context,
+      secrets,
+      hooksAt,
+      environment,
+      warnings: new Warnings(),
+      origins: new Map(),
+    }
   }
 
   plan(revised?: Deployment): Promise<Planned<PlanArtifact> | Deferred> {
     return this.#masked(async () => {
-      let session = await this.#prepare('change', { deployment: revised ?? this.#parts.deployment })
+      this.#parts.deployment = revised ?? this.#parts.deployment
+      // Hooks that change files must not find their own earlier changes.
+      if (this.#session && hasHooks(this.#session, 'plan', 'beforeInit', 'before'))
+        this.#moduleFolder = this.#initialised = undefined
+
+      let session = await this.#changeFiles('plan', 'beforeInit', { session: await this.#prepare('change') })
       this.#initialised ??= await init(session)
-      const [state] = await both(
-        inspectState(session, this.#initialised),
-        revised ? undefined : validate(session),
-      )
-      const widened = withProvidersOfState(session, state.content)
-      if (widened) session = await this.#prepare('change', { deployment: widened })
-      const planned = await (session.deployment.managed?.preview
-        ? preview(session, () => savePlan(session, state))
-        : savePlan(session, state))
-      this.#keepBackend = session.context.mayApply && 'review' in planned && !planned.review.hasChanges
+      const initialised = this.#initialised
+      if (hasHooks(session, 'plan', 'before')) {
+        const { outputs = {} } = (await inspectState(session, initialised)).content
+        session = await this.#changeFiles('plan', 'before', {
+          session,
+          outputs: produced(session, outputs).values,
+        })
+      }
+
+      const planned = await withOnFailure('plan', { session }, async () => {
+        const [state] = await both(
+          inspectState(session, initialised),
+          revised ? undefined : validate(session),
+        )
+        const widened = withProvidersOfState(session, state.content)
+        if (widened) session = await this.#prepare('change', { deployment: widened })
+        return session.deployment.managed?.preview
+          ? preview(session, () => savePlan(session, state))
+          : savePlan(session, state)
+      })
+      if ('deferred' in planned) return planned
+      this.#reviewedScripts = { ...outsideCopy(planned.scripts, session), ...this.#reviewedScripts }
+      this.#keepBackend = session.context.mayApply && !planned.review.hasChanges
       return planned
     })
   }
@@ -53,9 +89,12 @@ export class TerraformLifecycle implements Lifecycle<Deployment, PlanArtifact> {
   apply(artifact: PlanArtifact): Promise<Applied> {
     return this.#masked(async () => {
       this.#parts.secrets.learn(artifact.secrets)
-      const session = this.#session ?? (await this.#resume(artifact))
+      checkScripts({ ...artifact.scripts, ...this.#reviewedScripts })
+      let session = this.#session ?? (await this.#prepare('change'))
+      if (artifact.plan) session = await this.#changeFiles(session.deployment.goal, 'beforeInit', { session })
+      if (!this.#initialised) await this.#resume(session, artifact)
       this.#keepBackend = true
-      const applied = await applySavedPlan(session, artifact)
+      const applied = await applyWithHooks(session, artifact)
       const moveTo = session.deployment.managed?.moveTo
       return moveTo
         ? { ...applied, state: await moveState(session, moveTo, (each) => this.#reopen(each)) }
@@ -99,14 +138,19 @@ export class TerraformLifecycle implements Lifecycle<Deployment, PlanArtifact> {
     return this.#session
   }
 
+  /** Runs hooks that may write configuration, which is then read again. */
+  async #changeFiles(phase: Phase, point: Point, scene: Scene): Promise<Session> {
+    if (!hasHooks(scene.session, phase, point)) return scene.session
+    await runHooks(phase, point, scene)
+    return this.#prepare('change')
+  }
+
   /** Gets ready to apply a plan that another process made, with the very providers that made it. */
-  async #resume({ lockFile }: PlanArtifact): Promise<Session> {
-    const session = await this.#prepare('change')
+  async #resume(session: Session, { lockFile }: PlanArtifact): Promise<void> {
     const generated = session.deployment.configuration.type === 'wrapped'
     if (generated && lockFile) await writeFile(join(session.folder.path, LOCK_FILE), lockFile)
     this.#initialised = await init(session)
     await inspectState(session, this.#initialised)
-    return session
   }
 
   /** Points the folder at another backend. A move is never left half done, so only an abort stops this. */

@@ -1,7 +1,8 @@
+import { isAbsolute } from 'node:path'
 import { providersOf, type StateJson } from '../engine/state-json.ts'
 import { TfleetError } from '../errors.ts'
 import { asJsonTemplate, toHcl } from '../hcl/write.ts'
-import type { Declarations } from '../source/module.ts'
+import { constantOf, type Declarations } from '../source/module.ts'
 import { outlineOf, wantsProvider } from '../source/outline.ts'
 import { isObject, type Json } from '../values/json.ts'
 import type { Deployment, Input, Managed, ProviderBlock } from './deployment.ts'
@@ -80,4 +81,19 @@ export function writeOverrides(workplace: Workplace, { variables }: Declarations
     terraform: generatedBackend && { backend: { [generatedBackend]: {} } },
     variable: section(sensitive.map(({ name }) => [name, { sensitive: true }])),
   })
+}
+
+/** Overrides a backend that would keep the state inside the folder. Returns the type of what it wrote. */
+export async function keepStateAt(
+  path: string,
+  workplace: Workplace,
+  { backend, broken }: Declarations,
+): Promise<string | undefined> {
+  const written = await constantOf(backend?.settings.find(({ name }) => name === 'path'))
+  const isOutside = backend && (backend.type !== 'local' || isAbsolute(String(written)))
+  // A backend may be in the part that could not be read.
+  if (isOutside || (broken && !backend)) return undefined
+  const local = { path, workspace_dir: `${path}.d` }
+  await writeGenerated(workplace, 'state_override.tf.json', { terraform: { backend: { local } } })
+  return 'local'
 }

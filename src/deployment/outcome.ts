@@ -41,6 +41,18 @@ const RECOGNISED: { summary: RegExp; code: ErrorCode; message: string; hint: str
     message: 'This folder has a local state, and now has a backend that the state was never moved to.',
     hint: "Move it with the engine's own init -migrate-state.",
   },
+  {
+    summary: /^[\w-]+ provisioner error/,
+    code: 'APPLY_FAILED',
+    message: 'A provisioner failed.',
+    hint: 'If its resource was being created, that is now tainted, and the next plan replaces it.',
+  },
+  {
+    summary: /^(Resource i|I)nstance cannot be destroyed/,
+    code: 'PLAN_FAILED',
+    message: 'The plan would destroy a resource that has prevent_destroy.',
+    hint: 'A deployment that has left its fleet is planned with the files that were last applied. To change those, put it back and apply first.',
+  },
 ]
 
 export const UNTRACKED =

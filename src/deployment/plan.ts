@@ -1,30 +1,34 @@
-import { readFile, rm, stat } from 'node:fs/promises'
+import { readFile, rm, stat, writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { describeEngine } from '../engine/engine.ts'
 import { type EngineDiagnostic, findDocument } from '../engine/messages.ts'
 import type { PlanJson } from '../engine/plan-json.ts'
 import type { Outcome } from '../engine/runner.ts'
-import { badInput, TfleetError } from '../errors.ts'
-import { ifPresent } from '../files.ts'
+import { badInput, type Failure, TfleetError, toFailure } from '../errors.ts'
+import { ifPresent, PRIVATE_FILE } from '../files.ts'
 import { changesOf, driftOf } from '../review/changes.ts'
 import { type Findings, secretsOfPlan, secretsToBeMade } from '../review/find-secrets.ts'
 import type { Review } from '../review/review.ts'
 import { intentOf } from '../review/within.ts'
-import { mapValues } from '../values/json.ts'
+import { mapValues, stringifyJson } from '../values/json.ts'
 import type { Marks } from '../values/marks.ts'
+import { commandsOf, type Scripts } from './commands.ts'
 import type { Planned } from './deployment.ts'
 import { markRefusedOutputs } from './generated-files.ts'
+import { hasHooks, runHooks, type Scene } from './hook-points.ts'
 import { check } from './outcome.ts'
 import { plannedOutputs, produced } from './outputs.ts'
 import { LOCK_FILE } from './provider-cache.ts'
-import { forgetUnfinishedApply } from './recovery.ts'
+import { forgetUnfinishedApply, owesAfterHooks } from './recovery.ts'
 import { announce, runEngine, runQuietly, type Session } from './session.ts'
 import { factsOf, type InspectedState } from './state.ts'
 
 /** All that passes from a plan to its apply. */
 export interface PlanArtifact {
-  /** The engine's saved plan, in base64. There is none if all that changes is where the state is. */
+  /** The engine's saved plan, in base64. There is none if only the state is to move, or hooks are to run. */
   plan?: string
+  owesHooks: boolean
+  scripts: Scripts
   workspace: string
   lockFile?: string
   /** The outputs that the apply leaves, and whether each is sensitive. The state omits those that are null. */
@@ -58,17 +62,35 @@ export async function validate(session: Session): Promise<void> {
 export async function savePlan(session: Session, state: InspectedState): Promise<Planned<PlanArtifact>> {
   const { deployment, folder, declarations } = session
   const { goal, managed } = deployment
-  const planFile = join(folder.scratch, 'plan')
+  const planFile = planFileOf(session)
   // A fleet's deployment that was never applied may have no inputs yet, and has nothing to destroy.
-  const { plan, findings, hasChanges } =
-    managed && goal === 'destroy' && state.empty ? NO_PLAN : await makePlan(session, planFile)
+  const isNeedless = managed && goal === 'destroy' && state.empty
+  const { plan, findings, hasChanges } = isNeedless ? NO_PLAN : await makePlan(session, planFile)
 
-  const review = reviewOf(session, state, plan, hasChanges || managed?.moveTo !== undefined)
+  const owesHooks = !hasChanges && (await owesAfterHooks(session))
+  const review = reviewOf(session, state, plan, hasChanges)
+  review.hasChanges ||= owesHooks || managed?.moveTo !== undefined
+  if (owesHooks) review.notes.push('Its "after" hooks did not all succeed last time, and are run again')
+  const current = produced(session, state.content.outputs ?? {}).values
   const { outputs, values } = goal === 'destroy' ? { outputs: {}, values: {} } : plannedOutputs(session, plan)
+  // Read before any hook could replace it.
+  const saved = hasChanges && !managed?.preview ? await readFile(planFile, 'base64') : undefined
+  if (!isNeedless && hasHooks(session, 'plan', 'after'))
+    review.refusal = await passGate(session, {
+      outputs: current,
+      plan: await showToHooks(session, plan, hasChanges),
+    })
+  await rm(planFile, { force: true })
+
+  const { commands, scripts } =
+    hasChanges || owesHooks ? await commandsOf(session, plan, hasChanges) : { commands: [], scripts: {} }
+  review.commands = commands
   if (!review.hasChanges && session.context.mayApply) await forgetUnfinishedApply(session)
   const artifact = review.hasChanges &&
     !managed?.preview && {
-      plan: hasChanges ? await readFile(planFile, 'base64') : undefined,
+      plan: saved,
+      owesHooks,
+      scripts,
       workspace: state.workspace,
       lockFile: await ifPresent(readFile(join(folder.path, LOCK_FILE), 'utf8')),
       outputs: mapValues(
@@ -79,7 +101,6 @@ export async function savePlan(session: Session, state: InspectedState): Promise
       secretsToBeMade: secretsToBeMade(plan),
       newStateFile: state.newFile,
     }
-  await rm(planFile, { force: true })
 
   const variablesThatAre = (flag: 'ephemeral' | 'sensitive') =>
     [...declarations.variables].flatMap(([name, variable]) => (variable[flag] ? name : []))
@@ -87,7 +108,7 @@ export async function savePlan(session: Session, state: InspectedState): Promise
     review,
     stateKey: state.key,
     state: factsOf(state.content),
-    current: produced(session, state.content.outputs ?? {}).values,
+    current,
     values,
     outputs: review.hasChanges ? {} : outputs,
     intent: managed ? intentOf(plan) : {},
@@ -95,6 +116,33 @@ export async function savePlan(session: Session, state: InspectedState): Promise
     ephemeral: variablesThatAre('ephemeral'),
     sensitive: variablesThatAre('sensitive'),
     fetched: session.fetched,
+    scripts,
+  }
+}
+
+export function planFileOf({ folder }: Session): string {
+  return join(folder.scratch, 'plan')
+}
+
+/** Writes a plan's JSON where a hook can read it. */
+export async function showToHooks(
+  session: Session,
+  plan: PlanJson,
+  hasChanges: boolean,
+): Promise<Scene['plan']> {
+  const jsonFile = join(session.folder.scratch, 'plan.json')
+  await writeFile(jsonFile, stringifyJson(plan), PRIVATE_FILE)
+  return { file: planFileOf(session), jsonFile, hasChanges }
+}
+
+/** A plan that an `after` hook refuses is still shown, with the reason. */
+async function passGate(session: Session, scene: Omit<Scene, 'session'>): Promise<Failure | undefined> {
+  try {
+    await runHooks('plan', 'after', { session, ...scene })
+    return undefined
+  } catch (error) {
+    if (toFailure(error).code !== 'HOOK_FAILED') throw error
+    return session.secrets.failure(toFailure(error))
   }
 }
 
@@ -116,6 +164,7 @@ function reviewOf(
     state: { location, workspace, empty },
     hasChanges,
     ...changes,
+    commands: [],
     drift: deployment.showDrift || onlyRefreshes ? driftOf(plan, secrets) : [],
     notes: [],
     warnings: warnings.take().map((warning) => secrets.diagnostic(warning)),
@@ -145,7 +194,10 @@ async function runPlan(session: Session, planFile: string): Promise<Outcome> {
   return (await markRefusedOutputs(session, outcome.diagnostics)) ? runPlan(session, planFile) : outcome
 }
 
-async function showPlan(session: Session, planFile: string): Promise<{ plan: PlanJson; findings: Findings }> {
+export async function showPlan(
+  session: Session,
+  planFile: string,
+): Promise<{ plan: PlanJson; findings: Findings }> {
   const outcome = await runEngine(session, { name: 'show', planFile })
   check(session, 'plan', outcome)
   const plan = findDocument<PlanJson>(outcome.stdout)

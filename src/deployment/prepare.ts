@@ -1,7 +1,7 @@
-import { copyFile, rm } from 'node:fs/promises'
+import { copyFile, mkdir, rm } from 'node:fs/promises'
 import { join } from 'node:path'
 import { steersEngine } from '../engine/environment.ts'
-import { ifPresent } from '../files.ts'
+import { ifPresent, PRIVATE_FOLDER } from '../files.ts'
 import { lastOfEach } from '../hcl/assignments.ts'
 import { updateCopy } from '../source/copy.ts'
 import { type Declarations, declarationsIn, readModule } from '../source/module.ts'
@@ -10,7 +10,7 @@ import { fetchModule } from './fetch.ts'
 import { removeGenerated } from './generated-files.ts'
 import { declarationsOfRoot, refuseForeignFolder, writeRoot } from './generated-root.ts'
 import { ambientInputs, checkNoneMissing, secretsAmong, toAttribute, undeclared } from './inputs.ts'
-import { writeOverrides, writeProviders } from './managed-files.ts'
+import { keepStateAt, writeOverrides, writeProviders } from './managed-files.ts'
 import { LOCK_FILE } from './provider-cache.ts'
 import { checkLastApply } from './recovery.ts'
 import { type Session, type Workplace, writeAssignments } from './session.ts'
@@ -41,9 +41,11 @@ export async function configure(
   purpose: Purpose,
 ): Promise<Session> {
   const { deployment, folder, secrets } = workplace
-  const { configuration, managed, engine, generatedBackend } = deployment
+  const { configuration, managed, engine, statePath } = deployment
   secrets.declare(managed?.secrets ?? [])
-  if (managed) await removeGenerated(folder.path)
+  // A hook may have cleared `.terraform` away.
+  await mkdir(folder.scratch, PRIVATE_FOLDER)
+  if (managed || statePath) await removeGenerated(folder.path)
 
   const module = await readModule(moduleFolder, engine.name)
   const extras = configuration.type === 'wrapped' ? await declarationsIn(configuration.extras) : undefined
@@ -66,6 +68,9 @@ export async function configure(
   )
   const inputsFile =
     attributes.length > 0 ? await writeAssignments(workplace, 'inputs.tfvars', attributes) : undefined
+  const generatedBackend = statePath
+    ? await keepStateAt(statePath, workplace, declarations)
+    : deployment.generatedBackend
   const backend = generatedBackend
     ? { type: generatedBackend, settings: [], place: { file: '--backend' } }
     : declarations.backend

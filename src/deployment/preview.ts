@@ -1,14 +1,15 @@
-import { mkdir, readFile, rm, writeFile } from 'node:fs/promises'
-import { basename, join, resolve } from 'node:path'
+import { mkdir, rm, writeFile } from 'node:fs/promises'
+import { basename, join } from 'node:path'
 import { describePlace, TfleetError } from '../errors.ts'
-import { ifPresent, PRIVATE_FILE, readUserFile } from '../files.ts'
+import { PRIVATE_FILE, readUserFile } from '../files.ts'
 import { extractVariables } from '../hcl/rewrite.ts'
-import { configurationFiles, readModule } from '../source/module.ts'
-import { type ModuleTree, providerReachedBy, readsRemoteState } from '../source/reach.ts'
+import { configurationFiles } from '../source/module.ts'
+import { providerReachedBy, readsRemoteState } from '../source/reach.ts'
 import type { Deferred, Input } from './deployment.ts'
 import { generatedPath, writeGenerated } from './generated-files.ts'
 import { MAIN } from './generated-root.ts'
 import { unknownExpression } from './inputs.ts'
+import { installedModules } from './installed-modules.ts'
 import { runEngine, type Session } from './session.ts'
 
 const CHILD = 'tfleet_unknown'
@@ -55,34 +56,6 @@ async function findObstacle(session: Session, unknown: string[]): Promise<string
     provider &&
     `the provider ${provider} is configured from a value that is not known yet (${unknown.join(', ')})`
   )
-}
-
-/** By the key that `init` gave each: '' for the root, `a.b` for `module.a.module.b`. */
-async function installedModules({ folder, deployment }: Session): Promise<Map<string, ModuleTree>> {
-  const manifest = await ifPresent(readFile(join(folder.dataDir, 'modules/modules.json'), 'utf8'))
-  const installed: { Key: string; Dir: string }[] = [
-    { Key: '', Dir: '.' },
-    ...(manifest ? JSON.parse(manifest).Modules : []),
-  ]
-  const trees = new Map<string, ModuleTree>()
-  for (const { Key, Dir } of installed.toSorted((a, b) => a.Key.length - b.Key.length)) {
-    const parent = trees.get(Key.split('.').slice(0, -1).join('.'))
-    const name = Key.split('.').at(-1) ?? ''
-    // The manifest also keeps modules that are no longer called.
-    if (
-      trees.has(Key) ||
-      (Key &&
-        !parent?.declarations.blocks.some(({ type, labels }) => type === 'module' && labels[0] === name))
-    )
-      continue
-    const tree = {
-      declarations: await readModule(resolve(folder.path, Dir), deployment.engine.name),
-      children: new Map(),
-    }
-    parent?.children.set(name, tree)
-    trees.set(Key, tree)
-  }
-  return trees
 }
 
 /**

@@ -11,7 +11,7 @@ export const LOCK_FILE = '.terraform.lock.hcl'
 
 /** Whether the work folder's lock file is tfleet's own, and not one that a user keeps. */
 function isDisposable({ deployment, folder }: Workplace): boolean {
-  return deployment.managed !== undefined || folder.temporary
+  return deployment.managed !== undefined || deployment.statePath !== undefined || folder.temporary
 }
 
 export function cacheEnvironment(workplace: Workplace): NodeJS.ProcessEnv {

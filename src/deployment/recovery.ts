@@ -4,6 +4,7 @@ import { type Diagnostic, TfleetError } from '../errors.ts'
 import { ifPresent, PRIVATE_FILE } from '../files.ts'
 import { makeHomePath } from '../home.ts'
 import { readHistory, writeHistory } from './history.ts'
+import { hasHooks } from './hook-points.ts'
 import { UNTRACKED } from './outcome.ts'
 import type { Workplace } from './session.ts'
 
@@ -28,9 +29,18 @@ export async function checkLastApply(workplace: Workplace): Promise<void> {
 }
 
 /** Marked before the engine starts, so that a crash leaves the mark behind. */
-export function markApply({ folder, deployment }: Workplace, phase: 'started' | 'ended'): Promise<void> {
+export function markApply(workplace: Workplace, phase: 'started' | 'applied' | 'ended'): Promise<void> {
+  const { engine, goal } = workplace.deployment
   const unfinishedSince = phase === 'started' ? new Date().toISOString() : undefined
-  return writeHistory(folder.dataDir, { engine: deployment.engine.name, unfinishedSince })
+  const owesHooks = (phase !== 'ended' && hasHooks(workplace, goal, 'after')) || undefined
+  return writeHistory(workplace.folder.dataDir, { engine: engine.name, unfinishedSince, owesHooks })
+}
+
+/** Whether the deployment's `after` hooks are to run even if its plan has nothing to do. */
+export async function owesAfterHooks(workplace: Workplace): Promise<boolean> {
+  const { goal, managed, hooks } = workplace.deployment
+  if (!hooks || !hasHooks(workplace, goal, 'after')) return false
+  return Boolean(managed ? managed.unfinished : (await readHistory(workplace.folder.dataDir))?.owesHooks)
 }
 
 export async function forgetUnfinishedApply(workplace: Workplace): Promise<void> {
@@ -72,6 +82,6 @@ export function stateNotSaved(
   })
 }
 
-function shellWord(text: string): string {
+export function shellWord(text: string): string {
   return /^[\w./:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`
 }

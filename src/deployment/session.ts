@@ -10,6 +10,7 @@ import type { Attribute } from '../hcl/body.ts'
 import type { Secrets } from '../review/secrets.ts'
 import type { Declarations } from '../source/module.ts'
 import type { Context, Deployment, Step } from './deployment.ts'
+import type { HookSource } from './hook-points.ts'
 import { cacheEnvironment } from './provider-cache.ts'
 import type { WorkFolder } from './work-folder.ts'
 
@@ -26,6 +27,9 @@ export interface Workplace {
   /** By the absolute path of each file that tfleet wrote. */
   origins: Map<string, Origin>
   inputsFile?: string
+  hooksAt: HookSource
+  /** More for the engine's environment. A hook may add to it. */
+  environment: NodeJS.ProcessEnv
 }
 
 /** A workplace that is ready for `init`. */
@@ -73,7 +77,7 @@ export function runEngine(workplace: Workplace, command: Command, onMessage?: On
     engine: deployment.engine,
     cwd: folder.path,
     environment: environmentIn(workplace, command),
-    lockFd: folder.lockFd,
+    lockFd: context.lockFd ?? folder.lockFd,
     lockTimeout: deployment.lockTimeout,
     inputsFile,
     stop: context.stop,
@@ -82,14 +86,15 @@ export function runEngine(workplace: Workplace, command: Command, onMessage?: On
   return runCommand(options, command, onMessage)
 }
 
-function environmentIn(workplace: Workplace, command: Command): NodeJS.ProcessEnv {
+export function environmentIn(workplace: Workplace, command?: Command): NodeJS.ProcessEnv {
   const { usesShell, managed } = workplace.deployment
   return {
     ...environmentOf(process.env, usesShell),
     ...cacheEnvironment(workplace),
     ...managed?.environment,
+    ...workplace.environment,
     // `init` refuses a workspace that does not exist yet. The other commands create it.
-    ...(managed && { TF_WORKSPACE: command.name === 'init' ? undefined : managed.workspace }),
+    ...(managed && { TF_WORKSPACE: command?.name === 'init' ? undefined : managed.workspace }),
   }
 }
 

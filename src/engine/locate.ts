@@ -24,7 +24,7 @@ async function findDefault(): Promise<string | undefined> {
   return (await findExecutable('terraform')) ?? (await findExecutable('tofu'))
 }
 
-async function findExecutable(command: string): Promise<string | undefined> {
+export async function findExecutable(command: string): Promise<string | undefined> {
   const onPath = (process.env.PATH ?? '').split(delimiter).filter(Boolean)
   for (const folder of command.includes('/') ? ['.'] : [...onPath, homePath('engines')]) {
     const path = resolve(folder, command)

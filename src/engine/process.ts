@@ -15,6 +15,8 @@ export interface Invocation {
   lockFd?: number
   /** Reads standard output as it is written. Without it, the output is returned whole. */
   reader?: LineReader
+  /** Gives `reader` standard error too, in the order that the two were written. */
+  mergesOutput?: boolean
   /** Asks the engine to finish what is in flight, save its state and exit. */
   interrupt?: AbortSignal
   /** Ends it now. */
@@ -35,14 +37,14 @@ export interface Exit {
  * happens to its parent or the terminal, and hears only the signals that are sent from here.
  */
 export async function runProcess(invocation: Invocation): Promise<Exit> {
-  const { path, args, cwd, env, lockFd, reader } = invocation
+  const { path, args, cwd, env, lockFd, reader, mergesOutput } = invocation
   const [stdout, stderr] = await Promise.all([Spool.create(), Spool.create()])
   try {
     const child = spawn(path, args, {
       cwd,
       env,
       detached: true,
-      stdio: [lockFd ?? 'ignore', stdout.fd, stderr.fd],
+      stdio: [lockFd ?? 'ignore', stdout.fd, (mergesOutput ? stdout : stderr).fd],
     })
     const exited = waitForExit(child, invocation)
     // A reader that fails must not leave the engine running unwatched.
@@ -72,7 +74,7 @@ async function waitForExit(child: ChildProcess, { path, interrupt, force }: Invo
   try {
     const [code, signal] = (await once(child, 'exit')) as [number | null, NodeJS.Signals | null]
     // An engine that died can't end its providers and scripts, and they would hold its lock for ever.
-    if (signal) signalGroup(child, 'SIGKILL')
+    if (signal || force?.aborted) signalGroup(child, 'SIGKILL')
     return { code, signal, interrupted }
   } catch (error) {
     throw new TfleetError('ENGINE_UNAVAILABLE', `${path} could not be started: ${messageOf(error)}`)

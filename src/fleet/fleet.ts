@@ -1,5 +1,6 @@
 import type { Diagnostic, Place } from '../errors.ts'
 import type { JsonObject } from '../values/json.ts'
+import type { Hook } from './hooks.ts'
 import type { Move } from './moves.ts'
 import type { Selectable } from './selector.ts'
 import type { Template } from './template.ts'
@@ -48,6 +49,7 @@ export interface Recipe extends Selectable {
   engine?: string
   environment: Record<string, Template>
   retry?: Retry
+  hooks?: Hook[]
 }
 
 export interface Retry {

@@ -1,11 +1,13 @@
-import { isObject, type Json, mapValues, parseJson, stringifyJson } from '../values/json.ts'
-import { hasMark, type Marks, type Path } from '../values/marks.ts'
+import { childOf, isObject, type Json, mapValues, parseJson, stringifyJson } from '../values/json.ts'
+import { hasMark, type Marks, marksAt, type Path } from '../values/marks.ts'
 
 /** What can't be filled in until a run. These stay as they are in the ledger, so that it holds no secret. */
 export type Reference =
   | { type: 'env' | 'secret'; name: string }
   /** With a list of deployments, the value is a map by id. */
   | { type: 'output'; from: string | string[]; name: string; path: string[] }
+  /** An output of the deployment itself, for its hooks. */
+  | { type: 'self'; name: string; path: string[] }
   /** An error only if the module turns out to use the value. */
   | { type: 'unset'; problem: string }
 
@@ -118,4 +120,29 @@ export function gather(items: Filled[] | Record<string, Filled>): Filled {
     unknown: pick(({ unknown }) => unknown ?? false),
     sensitive: Object.values(items).some(({ sensitive }) => sensitive),
   }
+}
+
+/** The part of a value that a path leads to, if there is one. */
+export function partAt(whole: Filled | undefined, path: string[]): Filled | undefined {
+  return path.reduce((part: Filled | undefined, key) => {
+    const [value, unknown] = [childOf(part?.value, key), marksAt(part?.unknown, key)]
+    return value === undefined && unknown !== true
+      ? undefined
+      : { value: value ?? null, unknown, sensitive: part?.sensitive }
+  }, whole)
+}
+
+/** A value as an environment variable has it: a list or a map is JSON, and null is empty. */
+export function asEnvironmentText(value: Json): string {
+  return typeof value === 'string' ? value : value === null ? '' : stringifyJson(value)
+}
+
+/** Fills in the references of a text that `lookUp` knows, and leaves the others. */
+export function fillSome(template: Template, lookUp: (reference: Reference) => Filled | undefined): Template {
+  if (!('reference' in template) && !('parts' in template)) return template
+  const parts = ('parts' in template ? template.parts : [template.reference]).map((part) => {
+    const found = typeof part === 'string' ? undefined : lookUp(part)
+    return found ? asEnvironmentText(found.value) : part
+  })
+  return parts.every((part) => typeof part === 'string') ? constant(parts.join('')) : { parts }
 }

@@ -41,6 +41,8 @@ export interface Comparison {
   package: Package
   organization: Organization
   wanted: Map<string, Wanted>
+  /** What the package says, even when all of it is to be destroyed. */
+  described: Map<string, Wanted>
   state: Map<string, StateEntry>
   isSelected(key: Key): boolean
   /** Why a deployment is to be updated even if it is as the state says. */
@@ -120,10 +122,17 @@ function moduleOf({ file, modules }: Package, { Module }: Key): Module {
   )
 }
 
-function decide(id: string, { wanted, state, forced }: Comparison) {
+function decide(id: string, { wanted, described, state, forced }: Comparison) {
   const [current, target] = [state.get(id)?.CurrentState, wanted.get(id)?.target]
   const linked = (target ?? current) as TargetState
-  const needs = [...new Set(linksOf(linked).map(idOf))].filter((each) => wanted.has(each) || state.has(each))
+  const inFile = (each: string) => [described.get(each)?.target ?? []].flat().flatMap(linksOf).map(idOf)
+  // A change of dependencies alone is never saved, so a destroy heeds the file's too, and those win.
+  const saved = target
+    ? []
+    : linksOf(linked)
+        .map(idOf)
+        .filter((each) => !described.has(id) || !inFile(each).includes(id))
+  const needs = [...new Set([...inFile(id), ...saved])].filter((each) => wanted.has(each) || state.has(each))
   if (!target) return { action: 'Destroy' as const, reasons: [], current, variables: linked.Variables, needs }
 
   const recorded = (link: OutputLink) => childOf(state.get(idOf(link))?.CurrentState.Outputs, link.OutputName)

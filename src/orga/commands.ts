@@ -7,9 +7,10 @@ import { Host } from '../run/host.ts'
 import type { DeploymentStatus } from '../run/options.ts'
 import type { FleetRequest } from '../run/request.ts'
 import { readSettings } from '../run/settings.ts'
+import { outlineOf } from '../source/outline.ts'
 import { type Standing, statusOf, wakeDependents } from './changes.ts'
 import { idOf, type Key } from './model.ts'
-import { loadPackage } from './package/load.ts'
+import { loadPackage, type Package } from './package/load.ts'
 import { marked, masked } from './secrecy.ts'
 import { Storage } from './stored/storage.ts'
 import { type Survey, survey } from './survey.ts'
@@ -39,6 +40,7 @@ export async function open(
       allowDestroy: request.allowDestroy,
       needsPrune: (id: string) => goal === 'apply' && !request.prune && !found.standings.get(id)?.target,
       keepHint: 'put it back in the package',
+      declared: await declaredIn(found.package),
     }
     const { PackageGraph } = await import('./graph.ts')
     const cache = await storage.makeCache()
@@ -86,6 +88,18 @@ async function surveyOnly(request: FleetRequest, host: Host): Promise<Survey> {
 
 function surveyFor(storage: Storage, request: FleetRequest, host: Host, destroy = false): Promise<Survey> {
   return survey(storage, { select: selectorOf(request), destroy, finish: true }, host)
+}
+
+/** The address of every resource, where a pattern needs them and all can be known. */
+async function declaredIn({ protect, modules }: Package): Promise<string[] | undefined> {
+  const folders = [...modules.values()].map(({ kind, folder }) => (kind === 'terraform' ? folder : undefined))
+  if (protect.length === 0 || folders.includes(undefined)) return undefined
+  const outlines = await Promise.all(
+    folders.map((folder) => outlineOf(folder as string).catch(() => undefined)),
+  )
+  return outlines.every((outline) => outline?.partlyUnknown === false)
+    ? outlines.flatMap((outline) => outline?.resources ?? [])
+    : undefined
 }
 
 function selectedIn({ standings }: Survey): Standing[] {

@@ -20,12 +20,12 @@ import { hasMark } from '../values/marks.ts'
 import type { Standing } from './changes.ts'
 import { CloudFormationLifecycle, type Stack } from './kinds/cloudformation.ts'
 import { PythonLifecycle, type Script } from './kinds/python.ts'
-import { type EngineSettings, TerraformModules } from './kinds/terraform.ts'
+import { type EngineSettings, isEmptied, TerraformModules } from './kinds/terraform.ts'
 import type { Work } from './kinds/work.ts'
 import { idOf } from './model.ts'
 import { Outlook } from './outlook.ts'
 import { forget, recordApplied, recordStart } from './recorder.ts'
-import { marked, masked } from './secrecy.ts'
+import { marked, masked, secretsIn } from './secrecy.ts'
 import type { Survey } from './survey.ts'
 import { isSame } from './variables.ts'
 
@@ -99,6 +99,7 @@ export class PackageGraph implements Graph<Description> {
       action: !target ? 'destroy' : current ? 'update' : 'create',
       configuration,
       variables,
+      secrets: [variables, marked(current?.Variables, survey.secrecyOf(id).variables)].flatMap(secretsIn),
       recorded,
       preview: target !== undefined && needs.some((upstream) => this.outlook.pending.has(upstream)),
       homeRegion: survey.package.settings.S3Region,
@@ -129,6 +130,10 @@ export class PackageGraph implements Graph<Description> {
     if (preview) review.notes.push(PREVIEW_NOTE)
 
     const attempt = this.#attempts.get(id) as Attempt
+    if (attempt.snapshot && isEmptied(attempt.snapshot))
+      review.notes.push(
+        "The files that it was applied with can't be had, so no prevent_destroy or destroy provisioner counts",
+      )
     attempt.outputs = outputsOf(standing, values)
     // Only Terraform can say what its outputs will be.
     const foreseen = module.kind === 'terraform' || !review.hasChanges ? attempt.outputs : 'unknown'
@@ -137,6 +142,10 @@ export class PackageGraph implements Graph<Description> {
 
   judge(reviews: Review[], whole: boolean) {
     return judge(this.#parts.rules, reviews, whole)
+  }
+
+  begin(): Promise<void> {
+    return forget(this.#parts.survey, this.#parts.survey.abandoned)
   }
 
   applying(id: string): Promise<void> {
@@ -183,7 +192,7 @@ export class PackageGraph implements Graph<Description> {
     const summary = `state.json has it, but there is no state at ${review.state.location}`
     if (!module.folder && this.#parts.survey.ledger.records.get(id)?.kind !== 'terraform')
       throw new TfleetError('STATE_MISSING', summary, {
-        hint: `If ${module.name} was not a Terraform module, put its folder back.`,
+        hint: `If ${module.name} was not a Terraform module, put its folder back. For CloudFormation, an empty one will do.`,
       })
     review.warnings.push({
       severity: 'warning',

@@ -2,8 +2,8 @@ import type { Values } from '../deployment/deployment.ts'
 import type { Snapshot } from '../source/snapshot.ts'
 import { mapValues } from '../values/json.ts'
 import type { Standing } from './changes.ts'
-import { linksOf, type TargetState } from './model.ts'
-import type { PackageRecord } from './stored/record.ts'
+import { type CurrentState, linksOf, type TargetState } from './model.ts'
+import { isCurrent, type PackageRecord } from './stored/record.ts'
 import { changeTime } from './stored/state-file.ts'
 import type { Stored } from './stored/storage.ts'
 
@@ -11,11 +11,11 @@ import type { Stored } from './stored/storage.ts'
 export function recordStart({ state, ledger }: Stored, standing: Standing, outputs: Values): Promise<void> {
   const { id } = standing
   const changedAt = state.entries.get(id)?.CurrentState.LastChangedTime ?? null
-  const record = recordOf(standing, outputs)
-  const secretOutputs = [
-    ...new Set([...record.secretOutputs, ...(ledger.records.get(id)?.secretOutputs ?? [])]),
-  ]
-  return ledger.write({ [id]: { ...record, status: 'unfinished', changedAt, secretOutputs } })
+  const [before, record] = [ledger.records.get(id), recordOf(standing, outputs)]
+  const secretOutputs = [...new Set([...record.secretOutputs, ...(before?.secretOutputs ?? [])])]
+  // If it fails, a destroy still needs the files that were last applied.
+  const snapshot = before?.changedAt === changedAt ? before.snapshot : ''
+  return ledger.write({ [id]: { ...record, status: 'unfinished', changedAt, secretOutputs, snapshot } })
 }
 
 export async function recordApplied(
@@ -42,6 +42,26 @@ export async function recordApplied(
   if (snapshot) await ledger.saveSnapshot(snapshot)
   const record = { ...recordOf(standing, outputs), snapshot: snapshot?.digest ?? '' }
   await ledger.write({ [id]: { ...record, status: 'applied', changedAt: CurrentState.LastChangedTime } })
+}
+
+/** Stores the hashes of the modules as they are now. What was applied stays what it was. */
+export async function recordHashes({ state, ledger }: Stored, standings: Standing[]): Promise<void> {
+  const changedAt = changeTime()
+  const records = standings.flatMap(({ id }) => {
+    const record = ledger.records.get(id)
+    return record && isCurrent(record, state.entries.get(id)) ? [[id, { ...record, changedAt }]] : []
+  })
+  await state.write(
+    standings.map(({ id, key, current, target }) => {
+      const CurrentState = {
+        ...(current as CurrentState),
+        ModuleHash: (target as TargetState).ModuleHash,
+        LastChangedTime: changedAt,
+      }
+      return [id, { Deployment: key, CurrentState }]
+    }),
+  )
+  if (records.length > 0) await ledger.write(Object.fromEntries(records))
 }
 
 export async function forget({ state, ledger }: Stored, ids: string[]): Promise<void> {

@@ -4,7 +4,15 @@ import { parseDocument } from 'yaml'
 import type { Outputs, Values } from '../deployment/deployment.ts'
 import { Secrets } from '../review/secrets.ts'
 import { readModule } from '../source/module.ts'
-import { childOf, isObject, type Json, type JsonObject, mapValues, textsOf } from '../values/json.ts'
+import {
+  childOf,
+  isObject,
+  type Json,
+  type JsonObject,
+  mapValues,
+  stringifyJson,
+  textsOf,
+} from '../values/json.ts'
 import { memoize } from '../values/memoize.ts'
 import type { Standing } from './changes.ts'
 import { idOf } from './model.ts'
@@ -16,6 +24,8 @@ export interface Secrecy {
   outputs: Set<string>
 }
 
+const MIN_DISTINCT_LENGTH = 12
+
 interface Declared {
   variables: string[]
   outputs: string[]
@@ -26,41 +36,75 @@ export async function findSecrets(
   standings: Map<string, Standing>,
   records: Map<string, PackageRecord>,
 ): Promise<Map<string, Secrecy>> {
-  const [inModule, inTemplate] = [memoize(declaredInModule), memoize(declaredInTemplate)]
-  const declaredBy = async ({
-    module: { kind, folder },
-    configuration,
-    current,
-  }: Standing): Promise<Declared> => {
-    // In doubt, a value is a secret.
-    if (!folder)
-      return {
-        variables: Object.keys(current?.Variables ?? {}),
-        outputs: Object.keys(current?.Outputs ?? {}),
-      }
-    if (kind === 'python') return { variables: [], outputs: [] }
-    return kind === 'terraform'
-      ? inModule(folder)
-      : inTemplate(resolve(folder, configuration.TemplateFilename ?? ''))
-  }
+  const declarations = await declarationsOf(standings, records)
+  // A value under `DefaultVariables` reaches modules that do not know it for a secret.
+  const secretValues = new Set(
+    [...standings.values()].flatMap((standing) =>
+      plainValuesOf(standing, declarations.get(standing.id)?.variables).map(([, print]) => print),
+    ),
+  )
 
   const found = new Map<string, Secrecy>()
   for (const standing of standings.values()) {
     const { id, current, target } = standing
-    const declared = await declaredBy(standing)
-    const record = records.get(id)
+    const declared = declarations.get(id) as Declared
+    const shared =
+      secretValues.size > 0
+        ? plainValuesOf(standing).flatMap(([name, print]) => (secretValues.has(print) ? name : []))
+        : []
     const inherited = [current, target]
       .flatMap((state) => Object.entries(state?.VariablesFromOutputs ?? {}))
       .flatMap(([name, link]) => (found.get(idOf(link))?.outputs.has(link.OutputName) ? name : []))
-    const variables = new Set([...declared.variables, ...inherited])
+    const variables = new Set([...declared.variables, ...shared, ...inherited])
     const repeating =
       variables.size > 0 ? repeatingAny(marked(current?.Variables, variables), current?.Outputs) : []
     found.set(id, {
       variables,
-      outputs: new Set([...declared.outputs, ...repeating, ...(record?.secretOutputs ?? [])]),
+      outputs: new Set([...declared.outputs, ...repeating, ...(records.get(id)?.secretOutputs ?? [])]),
     })
   }
   return found
+}
+
+async function declarationsOf(
+  standings: Map<string, Standing>,
+  records: Map<string, PackageRecord>,
+): Promise<Map<string, Declared>> {
+  const [inModule, inTemplate] = [memoize(declaredInModule), memoize(declaredInTemplate)]
+  const declarations = new Map<string, Declared>()
+  for (const {
+    id,
+    module: { kind, folder },
+    configuration,
+    current,
+  } of standings.values()) {
+    // With nothing to tell by, an output is a secret.
+    const unknown = {
+      variables: [],
+      outputs: folder || records.has(id) ? [] : Object.keys(current?.Outputs ?? {}),
+    }
+    if (!folder || kind === 'python') declarations.set(id, unknown)
+    else
+      declarations.set(
+        id,
+        await (kind === 'terraform'
+          ? inModule(folder)
+          : inTemplate(resolve(folder, configuration.TemplateFilename ?? ''))),
+      )
+  }
+  return declarations
+}
+
+/** The variables that come from no output, each with a text to know its value by. A short value counts only under the same name. */
+function plainValuesOf({ current, target }: Standing, among?: string[]): [name: string, print: string][] {
+  return [current, target].flatMap((state) =>
+    Object.entries(state?.Variables ?? {})
+      .filter(([name]) => (among?.includes(name) ?? true) && !state?.VariablesFromOutputs[name])
+      .map(([name, value]): [string, string] => [
+        name,
+        `${typeof value === 'string' && value.length >= MIN_DISTINCT_LENGTH ? '' : name}=${stringifyJson(value)}`,
+      ]),
+  )
 }
 
 export function marked(values: JsonObject = {}, secret: Set<string>): Values {

@@ -15,6 +15,8 @@ export interface Survey extends Stored {
   organization: Organization
   /** Upstreams come first. */
   standings: Map<string, Standing>
+  /** Those whose first apply failed, that are no longer wanted, and that tfleet can't destroy. */
+  abandoned: string[]
   secrecyOf(id: string): Secrecy
 }
 
@@ -47,15 +49,19 @@ export async function survey(storage: Storage, question: Question, host: Host): 
     ),
   )
   const entries = new Map(state.entries)
-  for (const [id, record] of question.finish ? unfinished : []) {
-    const isTerraform = record.kind === 'terraform' && storage.package.modules.has(record.key.Module)
-    if (isTerraform && !wanted.has(id) && !entries.has(id)) entries.set(id, halfCreated(record))
+  const abandoned: string[] = []
+  for (const [id, record] of [...unfinished].filter(([id]) => !wanted.has(id) && !entries.has(id))) {
+    // Only Terraform can destroy with no variables, and only what is its own.
+    if (record.kind !== 'terraform' || !storage.package.modules.has(record.key.Module)) abandoned.push(id)
+    else if (question.finish) entries.set(id, halfCreated(record))
   }
+  for (const id of abandoned) unfinished.delete(id)
 
   const standings = compare({
     package: storage.package,
     organization,
     wanted,
+    described,
     state: entries,
     isSelected: question.select([...keysOf(described, entries).values()], organization),
     forced(id) {
@@ -64,13 +70,14 @@ export async function survey(storage: Storage, question: Question, host: Host): 
     },
   })
   const secrets = await findSecrets(standings, ledger.records)
-  await host.warn([...warnings, ...warningsAbout(standings, [...unfinished.keys()], question)])
+  await host.warn([...warnings, ...warningsAbout(standings, [...unfinished.keys()], abandoned, question)])
   return {
     package: storage.package,
     organization,
     state,
     ledger,
     standings,
+    abandoned,
     secrecyOf: (id) => secrets.get(id) as Secrecy,
   }
 }
@@ -90,6 +97,7 @@ function halfCreated({ key, needs }: PackageRecord): StateEntry {
 function warningsAbout(
   standings: Map<string, Standing>,
   unfinished: string[],
+  abandoned: string[],
   { finish }: Question,
 ): Diagnostic[] {
   const warning = (ids: string[], summary: string, advice: string): Diagnostic[] =>
@@ -99,6 +107,11 @@ function warningsAbout(
     (id) => !finish && (standings.get(id)?.action ?? 'NoChanges') === 'NoChanges',
   )
   return [
+    ...warning(
+      abandoned,
+      'No longer wanted, after a first apply that failed',
+      'Check by hand what they have left. The next tfleet apply forgets them.',
+    ),
     ...warning(
       orphans,
       'Skipped, because the account is not active or the region is not enabled',

@@ -1,4 +1,4 @@
-import type { Diagnostic } from '../errors.ts'
+import type { Diagnostic, Failure, Place } from '../errors.ts'
 
 /** The masked, engine-neutral account of what one deployment will change. Every view is drawn from it. */
 export interface Review {
@@ -12,11 +12,27 @@ export interface Review {
   outputChanges: Entry[]
   /** The provider actions that the apply will invoke. */
   invocations: string[]
+  /** What the apply will run on this machine. */
+  commands: LocalCommand[]
   /** What has changed outside the engine. Filled only when that was asked for, or is all that the plan does. */
   drift: Change[]
   /** Why it was planned, and what else a reader should know. */
   notes: string[]
   warnings: Diagnostic[]
+  /** A hook has refused this plan, which is not applied. */
+  refusal?: Failure
+}
+
+/** A provisioner's or a hook's command, as it is written. */
+export interface LocalCommand {
+  /** The address of its resource, or such as `hook apply.after`. */
+  origin: string
+  command: string
+  interpreter?: string
+  workingDir?: string
+  /** Once for each instance of its resource. */
+  times: number
+  place?: Place
 }
 
 export interface ReviewedState {

@@ -1,5 +1,5 @@
 import type { ChangeJson } from '../engine/plan-json.ts'
-import type { Diagnostic, Failure } from '../errors.ts'
+import { type Diagnostic, type ErrorCode, type Failure, TfleetError, toFailure } from '../errors.ts'
 import { type Json, stringifyJson } from '../values/json.ts'
 import { MASKED, Mask } from '../values/mask.ts'
 import { type Findings, markedInChange } from './find-secrets.ts'
@@ -27,6 +27,8 @@ export class Secrets {
   readonly #prose = new Mask()
   readonly #data = new Mask([], MIN_LENGTH_IN_DATA)
 
+  readonly #known = { marked: new Set<string>(), exposed: new Set<string>() }
+
   constructor(reveal: boolean) {
     this.reveal = reveal
   }
@@ -34,13 +36,21 @@ export class Secrets {
   /** Values that are secret because the user said so. */
   declare(secrets: Iterable<string>): void {
     const list = [...secrets]
+    for (const secret of list) this.#known.exposed.add(secret)
     this.#prose.add(list)
     this.#data.add(list)
   }
 
   /** Secrets that a configuration has no access to, such as a backend's password. */
   conceal(secrets: Iterable<string>): void {
-    this.#prose.add(secrets)
+    const list = [...secrets]
+    for (const secret of list) this.#known.marked.add(secret)
+    this.#prose.add(list)
+  }
+
+  /** For another process to `learn`. */
+  get known(): Findings {
+    return { marked: [...this.#known.marked], exposed: [...this.#known.exposed] }
   }
 
   learn({ marked, exposed }: Findings): void {
@@ -89,6 +99,12 @@ export class Secrets {
       address: address && this.address(address),
       source: source && this.text(source),
     }
+  }
+
+  /** An error that has no code of its own gets `code`. */
+  error(thrown: unknown, code: ErrorCode = 'UNEXPECTED'): TfleetError {
+    const failure = this.failure(toFailure(thrown))
+    return new TfleetError(failure.code === 'UNEXPECTED' ? code : failure.code, failure.message, failure)
   }
 
   failure({ code, message, hint, diagnostics }: Failure): Failure {

@@ -34,7 +34,9 @@ export async function describe(
   const inputs = await readSettings(request.inputs, '--var')
   const backendSettings = await readBackendSettings(request.backendConfig)
   const engineNamed = engine !== undefined
+  const list = request.hooks && (await import('./request-hooks.ts')).readHooks(request.hooks)
   const shared: Shared = {
+    hooks: list && { list, folder: 'source' in request ? process.cwd() : undefined },
     kind: 'terraform',
     showDrift: request.drift,
     goal,

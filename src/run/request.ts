@@ -1,3 +1,5 @@
+import type { Phase, Point } from '../fleet/hooks.ts'
+
 /** Where values come from, in the engine's own terms. In a list, later ones win. */
 export type Setting =
   /** Values with their types. A `bigint` keeps every digit. */
@@ -9,6 +11,20 @@ export type Setting =
 
 /** Values by name, or a list of where they come from. */
 export type Settings = Record<string, unknown> | Setting[]
+
+/** As a hook's `command` in `fleet.yaml`. */
+interface HookCommand {
+  command: string
+  working_dir?: string
+  environment?: Record<string, string>
+  interpreter?: string[]
+  timeout?: string
+}
+
+type HookWait = HookCommand | (({ tcp: string } | { http: string }) & { timeout?: string })
+
+/** As `hooks` in `fleet.yaml`. The only references are those to `outputs.self`. */
+export type Hooks = { [phase in Phase]?: { [point in Point]?: (HookCommand | { wait_for: HookWait })[] } }
 
 interface CommonRequest {
   inputs?: Settings
@@ -26,6 +42,8 @@ interface CommonRequest {
 /** Existing root modules, each run in place with its own backend. */
 export interface FoldersRequest extends CommonRequest {
   folders: string[]
+  /** They run in each folder. */
+  hooks?: Hooks
 }
 
 /** Any module, called as `module.this` from a generated root. */
@@ -38,6 +56,8 @@ export interface SourceRequest extends CommonRequest {
   extra?: string[]
   /** Keeps the work folder, and a local state in it, at this path. */
   workdir?: string
+  /** They run in the current folder. */
+  hooks?: Hooks
 }
 
 /** The deployments of a `fleet.yaml`. */

@@ -58,12 +58,20 @@ export class Run {
     const { graph, host, mayApply } = this.#around
     if (host.stop.drain.aborted) return
     const tasks = [...this.#tasks.values()]
-    const reviews = tasks.flatMap(({ succeeded, result }) => (succeeded && result.review) || [])
+    const reviews = tasks.flatMap(
+      ({ succeeded, result }) => ((succeeded || result.review?.refusal) && result.review) || [],
+    )
     const deferred = tasks.flatMap(({ result: { id, reason } }) => (reason ? { id, reason } : []))
-    const unplanned = tasks.filter(({ succeeded }) => !succeeded).map(({ result }) => result.id)
+    const unplanned = tasks
+      .filter(({ succeeded, result }) => !succeeded && !result.review?.refusal)
+      .map(({ result }) => result.id)
     await host.emit({ type: 'review', reviews, deferred, unplanned })
 
-    const { warnings = [], refusals = [] } = graph.judge?.(reviews, true) ?? {}
+    const { warnings = [], refusals = [] } =
+      graph.judge?.(
+        reviews.filter(({ refusal }) => !refusal),
+        true,
+      ) ?? {}
     await host.warn(warnings)
     for (const [id, error] of refusals) {
       const diagnostic = { severity: 'warning' as const, summary: error.message, detail: error.hint }

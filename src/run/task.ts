@@ -138,6 +138,11 @@ export class Task {
     if ('deployment' in prepared) this.#deployment = prepared.deployment
     const planned = 'deferred' in prepared ? prepared : await this.#open().plan(revised)
     await graph.planned?.(id, planned)
+    if ('review' in planned && planned.review.refusal) {
+      const { refusal } = planned.review
+      this.result = { ...this.result, review: planned.review }
+      throw new TfleetError(refusal.code, refusal.message, refusal)
+    }
 
     this.provisional ||= 'deferred' in planned
     if ('deferred' in planned) this.result = { id, status: 'deferred', reason: planned.deferred, outputs: {} }

@@ -46,7 +46,8 @@ const BLOCK_TYPES: BlockTypes = {
   locals: { labels: 0 },
   provider: { labels: 1 },
   module: { labels: 1 },
-  resource: { labels: 2 },
+  resource: { labels: 2, inside: { provisioner: { labels: 1 } } },
+  removed: { labels: 0, inside: { provisioner: { labels: 1 } } },
   data: { labels: 2 },
   ephemeral: { labels: 2 },
   terraform: {

@@ -32,7 +32,7 @@ export interface SnapshotOptions {
 }
 
 const WORKING_FILES =
-  /^(\.git|\.terraform|\.tfleet|\.terragrunt-cache|\.DS_Store|terraform\.tfstate\.d)$|\.tfstate(\.|$)/
+  /^(\.git|\.terraform|\.tfleet|\.terragrunt-cache|\.DS_Store|terraform\.tfstate\.d)$|\.tfstate(\.\d+)?(\.backup|\.lock\.info)?$/
 const CONFIGURATION = /\.(tf|tofu)(\.json)?$/
 
 /** A path that climbs out of a folder, up to where it stops being constant. */

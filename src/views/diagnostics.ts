@@ -40,7 +40,7 @@ export function showPath(path: string): string {
   return short.startsWith('..') ? path : short
 }
 
-function showPlace({ file, line, column }: Place): string {
+export function showPlace({ file, line, column }: Place): string {
   if (column !== undefined) return `${showPath(file)}:${line}:${column}`
   return line === undefined ? showPath(file) : `${showPath(file)} line ${line}`
 }

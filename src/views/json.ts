@@ -1,11 +1,14 @@
 import { describeFailure, type Failure } from '../errors.ts'
 import type { DeploymentResult, RunResult } from '../run/options.ts'
+import type { JobResult } from '../terrakube/request.ts'
 import { mapValues, stringifyJson } from '../values/json.ts'
 
 /** The document of `--json`. Its keys are a promise to programs, so each is picked here by name. */
-export function drawJson({ outcome, deployments, error }: RunResult): string {
+export function drawJson(result: RunResult | JobResult): string {
+  const { outcome, deployments, error } = result
+  const job = 'steps' in result && { run: result.run, commit: result.commit, steps: result.steps }
   return stringifyJson(
-    { outcome, deployments: deployments.map(deploymentJson), error: error && errorJson(error) },
+    { outcome, ...job, deployments: deployments.map(deploymentJson), error: error && errorJson(error) },
     2,
   )
 }
@@ -25,6 +28,7 @@ function deploymentJson({ id, status, reason, review, outputs, error }: Deployme
     outputChanges: (review?.outputChanges ?? []).map(({ key, diff }) => {
       return { name: key, action: diff.edit === 'keep' ? 'update' : diff.edit }
     }),
+    commands: (review?.commands ?? []).map(({ origin, command }) => ({ origin, command })),
     outputs: mapValues(outputs, ({ value }) => value),
     sensitiveOutputs: Object.keys(outputs).filter((name) => outputs[name]?.sensitive),
     warnings: review?.warnings ?? [],

@@ -1,6 +1,6 @@
-import type { Action, Change, Review } from '../review/review.ts'
+import type { Action, Change, LocalCommand, Review } from '../review/review.ts'
 import type { RunEvent } from '../run/options.ts'
-import { drawDiagnostic, showPath } from './diagnostics.ts'
+import { drawDiagnostic, drawFailure, showPath, showPlace } from './diagnostics.ts'
 import { drawEntries } from './diff.ts'
 import { asText, type Colour, count, type Paint } from './style.ts'
 
@@ -29,7 +29,8 @@ export function drawReviews(
       'It is planned once its upstreams are applied, and needs an approval of its own.',
     ]),
   ]
-  const changing = reviews.filter(({ hasChanges }) => hasChanges)
+  const changing = reviews.filter(({ hasChanges, refusal }) => hasChanges && !refusal)
+  const refused = reviews.flatMap(({ id, refusal }) => (refusal ? id : []))
   const all = reviews.length + deferred.length + unplanned.length
   if (changing.length > 0 && all > 1) {
     lines.push(
@@ -40,6 +41,8 @@ export function drawReviews(
       lines.push(
         paint('yellow', `Deferred, and not counted: ${asText(deferred.map(({ id }) => id).join(', '))}`),
       )
+    if (refused.length > 0)
+      lines.push(paint('red', `Refused by a hook, and left out: ${asText(refused.join(', '))}`))
     if (unplanned.length > 0)
       lines.push(paint('red', `Not planned, and left out: ${asText(unplanned.join(', '))}`))
   }
@@ -51,7 +54,19 @@ function drawHeading(id: string, paint: Paint): string {
 }
 
 function drawReview(review: Review, paint: Paint): string[] {
-  const { id, engine, state, changes, outputChanges, invocations, drift, notes, warnings } = review
+  const {
+    id,
+    engine,
+    state,
+    changes,
+    outputChanges,
+    invocations,
+    commands,
+    drift,
+    notes,
+    warnings,
+    refusal,
+  } = review
   const workspace = state.workspace === 'default' ? '' : `, workspace ${state.workspace}`
   const empty = state.empty
     ? ` ${paint('yellow', paint('bold', '(empty: nothing is recorded there yet)'))}`
@@ -72,6 +87,12 @@ function drawReview(review: Review, paint: Paint): string[] {
     outputChanges.length > 0
       ? ['Changes to outputs:', ...indent(drawEntries(outputChanges, 0, paint), 2)]
       : [],
+    commands.length > 0
+      ? [
+          paint('bold', 'Commands that the apply will run on this machine:'),
+          ...commands.flatMap((command) => drawCommand(command, paint)),
+        ]
+      : [],
     ...warnings.map((warning) => drawDiagnostic(warning, paint)),
   ].filter((section) => section.length > 0)
   const verdict = review.hasChanges ? `${paint('bold', 'Plan:')} ${tally([review])}` : 'No changes.'
@@ -80,7 +101,24 @@ function drawReview(review: Review, paint: Paint): string[] {
     ...sections.flatMap((section) => ['', ...section]),
     ...(sections.length > 0 ? [''] : []),
     verdict,
+    ...(refusal ? ['', ...drawFailure(refusal, paint)] : []),
   ]
+}
+
+function drawCommand(
+  { origin, command, interpreter, workingDir, times, place }: LocalCommand,
+  paint: Paint,
+): string[] {
+  const facts = [
+    origin,
+    times > 1 && `${times} times`,
+    interpreter && `with ${interpreter}`,
+    workingDir && `in ${workingDir}`,
+    place && showPlace(place),
+  ]
+  // An escape sequence is spelled out here, where in a script's output it would be dropped.
+  const lines = command.trimEnd().split(/\r?\n/).map(asText)
+  return [paint('dim', `  # ${asText(facts.filter(Boolean).join(', '))}`), ...indent(lines, 4)]
 }
 
 function drawChange(change: Change, paint: Paint, phrase = ACTIONS[change.action].phrase): string[] {

@@ -11,13 +11,7 @@ export function drawSummary(
   destroying: boolean,
   paint: Paint,
 ): string[] {
-  const outputs = deployments
-    .filter(({ status, outputs }) => status !== 'unchecked' && Object.keys(outputs).length > 0)
-    .flatMap(({ id, outputs }) => [
-      '',
-      paint('bold', `Outputs of ${asText(id)}:`),
-      ...drawOutputs(outputs).map((line) => `  ${line}`),
-    ])
+  const outputs = deployments.flatMap((each) => drawOutputsOf(each, paint))
   const statuses = new Map<string, number>()
   for (const { status } of deployments) statuses.set(status, (statuses.get(status) ?? 0) + 1)
   const words: Record<string, string> = {
@@ -34,6 +28,11 @@ export function drawSummary(
   }[outcome]
   const problems = deployments.length > 1 ? deployments.flatMap(drawProblem) : []
   return [...outputs, ...(outputs.length > 0 ? [''] : []), `${verdict} ${totals}.`, ...problems]
+}
+
+export function drawOutputsOf({ id, status, outputs }: DeploymentResult, paint: Paint): string[] {
+  if (status === 'unchecked' || Object.keys(outputs).length === 0) return []
+  return ['', paint('bold', `Outputs of ${asText(id)}:`), ...drawOutputs(outputs).map((line) => `  ${line}`)]
 }
 
 function drawProblem({ id, error }: DeploymentResult): string[] {

@@ -108,6 +108,44 @@ withAnEngine(
       expect([journal(box), await box.state()]).toEqual([['+a', '-a'], {}])
     })
 
+    test('mask a secret that reaches other modules as a default, and its old value after a change', async () => {
+      const main = (flag) =>
+        `variable "key" { sensitive = ${flag} }\nresource "terraform_data" "a" { input = "x\${var.key}" }`
+      const defaults = { DefaultVariables: { All: { key: 'hunter-111' } } }
+      const box = await packages.of(
+        { a: once(), b: once() },
+        { 'terraform/a/main.tf': main(true), 'terraform/b/main.tf': main(false) },
+        defaults,
+      )
+      const runs = [await box.deployer('list'), await box.apply()]
+      box.write({ 'package.yaml': box.read('package.yaml').replace('hunter-111', 'hunter-222') })
+      runs.push(await box.tfleet('plan'))
+      expect(runs[2].stdout).toContain('2 to change')
+      expect(JSON.stringify(runs)).not.toContain('hunter')
+    })
+
+    test('keep the applied files through update-hash and a failed destroy, and heed a dependency that was never saved', async () => {
+      const failing = NODE.replace('echo -', 'exit 1; echo -')
+      const box = await packages.of(
+        { a: node('a'), b: node('b') },
+        { ...NODES, 'terraform/b/main.tf': failing },
+      )
+      await box.apply()
+      box.setModules({
+        a: node('a'),
+        b: once({ Variables: { name: 'b', unused: 1 } }, { Dependencies: [link('a')] }),
+      })
+      expect((await box.tfleet('destroy', '--auto-approve', '--only', 'a')).stderr).toContain('STILL_NEEDED')
+
+      box.write({ 'terraform/b/main.tf': 'variable "added" {}' })
+      await box.deployer('update-hash', '--non-interactive')
+      box.setModules({ a: node('a'), b: { Deployments: [] } })
+      for (const _ of [1, 2])
+        expect((await box.tfleet('apply', '--auto-approve', '--prune')).stderr).toContain(
+          'A provisioner failed',
+        )
+    })
+
     test('never destroy what is in an account that has gone', async () => {
       const box = await packages.of({ echo: once() }, { 'python/echo/main.py': ECHO })
       await box.apply()

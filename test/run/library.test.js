@@ -25,7 +25,9 @@ test('the library exports only what it promises to keep', () => {
     'orgaDeployer',
     'outputs',
     'plan',
+    'resume',
     'status',
+    'terrakube',
     'unlock',
   ])
 })

@@ -12,6 +12,9 @@ const WHAT_TO_INSTALL = {
   oldest: 'micromamba, which fetches Terraform 1.5',
   providers: 'micromamba, which fetches the providers',
   moto: 'moto_server',
+  groovy: 'groovy',
+  opa: 'opa',
+  sshd: 'openssh-server',
   git: 'git',
   tmux: 'tmux',
 }

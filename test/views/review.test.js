@@ -18,6 +18,7 @@ function draw(change) {
     engine: 'Engine 1',
     state,
     hasChanges: true,
+    commands: [],
     drift: [],
     notes: [],
     warnings: [],

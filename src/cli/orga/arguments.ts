@@ -57,6 +57,7 @@ const PREVIEW = [
   ...LIST,
   flag('--non-interactive', "don't ask for a yes"),
   flag('--keep-deployment-cache', 'keep the work folders'),
+  flag('--allow-destroy', 'let these protected resources be deleted or replaced', 'GLOB...'),
 ]
 const APPLY = [
   ...PREVIEW,
@@ -156,6 +157,7 @@ function invocationOf(command: CommandName, given: Map<string, string[]>): Invoc
       include: filter('include'),
       exclude: filter('exclude'),
       keepDeploymentCache: given.has('--keep-deployment-cache'),
+      allowDestroy: given.get('--allow-destroy'),
       dryRun: given.has('--dry-run'),
       lockTimeout: value('--lock-timeout'),
     },

@@ -1,5 +1,5 @@
 import { access, constants, lstat, rm, writeFile } from 'node:fs/promises'
-import { dirname } from 'node:path'
+import { dirname, resolve } from 'node:path'
 import { badInput, messageOf, toFailure } from '../../errors.ts'
 import { ifPresent } from '../../files.ts'
 import type { OrgaDeployerResult } from '../../orga/deployer/request.ts'
@@ -51,6 +51,8 @@ async function run({
   nonInteractive,
   showSensitive,
 }: Invocation): Promise<number> {
+  if (resolve(outputFile) === resolve(request.packageFile ?? 'package.yaml'))
+    throw badInput({ file: outputFile }, "the output file can't be the package itself.")
   await clearOutput(outputFile)
   // Only masked text is ever put in a log.
   let log = showSensitive ? undefined : logsIn(request.tempDir ?? TEMP_FOLDER)

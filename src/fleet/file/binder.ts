@@ -23,6 +23,7 @@ export interface Rules {
   forbid?: { types: Reference['type'][]; where: string }
   /** The value may go unused, so a reference that is not set is no error yet. */
   lenient?: boolean
+  inHook?: boolean
 }
 
 const FORMS =
@@ -44,11 +45,13 @@ export class Binder {
     }
   }
 
-  template(value: Json, path: Path, { forbid, lenient }: Rules = {}): Template {
+  template(value: Json, path: Path, { forbid, lenient, inHook }: Rules = {}): Template {
     return compile(value, path, (name, at) => {
       const bound = this.#bind(name, at)
       if (typeof bound === 'string') return bound
       if (bound.type === 'unset' && !lenient) this.#scope.problems.add(at, bound.problem)
+      if (bound.type === 'self' && !inHook)
+        this.#scope.problems.add(at, "Only a hook can use its deployment's own outputs")
       if (forbid?.types.includes(bound.type))
         this.#scope.problems.add(at, `\${{ ${name} }} can't be used in ${forbid.where}`)
       return bound
@@ -104,12 +107,14 @@ export class Binder {
   }
 
   #output(from: string, name: string, inner: string[], path: Path): string | Reference {
-    const upstream = this.#upstream(from, path)
+    const upstream = from === 'self' ? { module: this.#site.module, from } : this.#upstream(from, path)
     if (!upstream) return ''
     const { outputs, broken } = this.#scope.outlines.get(upstream.module)?.declarations ?? {}
     if (outputs && !broken && !outputs.has(name))
       this.#scope.problems.unknown(path, `output of ${upstream.module}:`, name, outputs.keys())
-    return { type: 'output', from: upstream.from, name, path: inner }
+    return from === 'self'
+      ? { type: 'self', name, path: inner }
+      : { type: 'output', from: upstream.from, name, path: inner }
   }
 
   #upstream(name: string, path: Path): Upstream | undefined {

@@ -3,13 +3,14 @@ import { messageOf } from '../../errors.ts'
 import { isIdentifier, lastOfEach } from '../../hcl/assignments.ts'
 import type { Attribute } from '../../hcl/body.ts'
 import { type Outline, wantsProvider } from '../../source/outline.ts'
-import { parseDuration } from '../../values/duration.ts'
 import type { Json } from '../../values/json.ts'
 import type { Path } from '../../values/marks.ts'
 import type { Recipe, RecipeInput, RecipeProvider, Retry } from '../fleet.ts'
 import type { Binder } from './binder.ts'
+import { hooksOf } from './hooks.ts'
 import type { Problems } from './problems.ts'
 import type { SettingsSection } from './schema.ts'
+import { durationIn } from './shape.ts'
 
 /** The settings of the fleet, a target, a module or an override. */
 export interface Layer {
@@ -116,7 +117,9 @@ export function providersOf(
   })
 }
 
-export function runSettingsOf(stack: Stack): Pick<Recipe, 'workspace' | 'engine' | 'environment' | 'retry'> {
+export function runSettingsOf(
+  stack: Stack,
+): Pick<Recipe, 'workspace' | 'engine' | 'environment' | 'retry' | 'hooks'> {
   const { layers, binder, problems } = stack
   const last = (key: 'workspace' | 'engine') => {
     const layer = layers.findLast(({ settings }) => settings[key])
@@ -136,6 +139,11 @@ export function runSettingsOf(stack: Stack): Pick<Recipe, 'workspace' | 'engine'
     engine: last('engine'),
     environment: Object.fromEntries(environment),
     retry: retryOf(stack),
+    hooks: hooksOf(
+      layers.map(({ settings, path }) => ({ hooks: settings.hooks, path })),
+      (value, path) => binder.template(value, path, { inHook: true }),
+      problems,
+    ),
   }
 }
 
@@ -143,17 +151,8 @@ function retryOf({ layers, problems }: Stack): Retry | undefined {
   const layer = layers.findLast(({ settings }) => settings.retry)
   if (!layer) return undefined
   const { attempts, delay } = layer.settings.retry ?? {}
-  try {
-    const text = delay ?? '0'
-    return {
-      attempts: attempts ?? 1,
-      delayMs: parseDuration(/^[\d.]+$/.test(text) ? `${text}s` : text, { file: 'delay' }),
-    }
-  } catch {
-    return void problems.add(
-      [...layer.path, 'retry', 'delay'],
-      `"${delay}" is not a duration`,
-      'Write it as 30s or 5m.',
-    )
+  return {
+    attempts: attempts ?? 1,
+    delayMs: durationIn(delay ?? '0', [...layer.path, 'retry', 'delay'], problems) ?? 0,
   }
 }

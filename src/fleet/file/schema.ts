@@ -1,19 +1,7 @@
 import * as z from 'zod'
 import { isObject, type Json, textsOf } from '../../values/json.ts'
-import { section } from './shape.ts'
-
-/** Any key may be left out or left empty. */
-function key<Schema extends z.ZodType>(schema: Schema, description: string) {
-  return schema.nullish().describe(description)
-}
-
-/** Any scalar, as it was typed. */
-const text = z
-  .preprocess(
-    (value: Json) => (value === null || Array.isArray(value) || isObject(value) ? value : String(value)),
-    z.string(),
-  )
-  .meta({ type: ['string', 'number', 'boolean'] })
+import { HOOKS } from './hooks.ts'
+import { key, section, text } from './shape.ts'
 
 /** A list of text, or one item without its brackets. */
 const texts = z
@@ -44,6 +32,7 @@ const settings = {
     }),
     'Plans and applies again after a failure.',
   ),
+  hooks: key(HOOKS, 'What to run around a plan, an apply or a destroy. Each list is replaced whole.'),
 }
 
 const selection = {

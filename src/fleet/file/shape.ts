@@ -1,4 +1,5 @@
 import * as z from 'zod'
+import { parseDuration } from '../../values/duration.ts'
 import { childOf, isObject, type Json, type JsonObject } from '../../values/json.ts'
 import type { Path } from '../../values/marks.ts'
 import type { Problems } from './problems.ts'
@@ -9,6 +10,22 @@ export function section<Shape extends z.ZodRawShape>(shape: Shape) {
     code === 'unrecognized_keys' ? Object.keys(shape).join() : undefined
   return z.strictObject(shape, { error })
 }
+
+/** Any key may be left out or left empty. */
+export function key<Schema extends z.ZodType>(schema: Schema, description: string) {
+  return schema.nullish().describe(description)
+}
+
+/** Any scalar, as it was typed. */
+export const text = z
+  .preprocess(
+    (value: Json | undefined) =>
+      value === undefined || value === null || Array.isArray(value) || isObject(value)
+        ? value
+        : String(value),
+    z.string(),
+  )
+  .meta({ type: ['string', 'number', 'boolean'] })
 
 const KINDS: Record<string, string> = {
   object: 'a map',
@@ -65,4 +82,13 @@ function without(value: Json, paths: Path[]): Json {
     return hopeless ? [] : [[step, without(child, inner)]]
   })
   return Array.isArray(value) ? kept.map(([, child]) => child) : Object.fromEntries(kept)
+}
+
+/** A bare number is in seconds. */
+export function durationIn(written: string, path: Path, problems: Problems): number | undefined {
+  try {
+    return parseDuration(/^[\d.]+$/.test(written) ? `${written}s` : written, { file: '' })
+  } catch {
+    return void problems.add(path, `"${written}" is not a duration`, 'Write it as 30s or 5m.')
+  }
 }

@@ -5,11 +5,10 @@ import { Host } from '../../run/host.ts'
 import { Run } from '../../run/run.ts'
 import type { JsonObject } from '../../values/json.ts'
 import { type Standing, statusOf } from '../changes.ts'
-import { type Key, type StateEntry, TEMP_FOLDER } from '../model.ts'
+import { type Key, TEMP_FOLDER } from '../model.ts'
 import { loadPackage } from '../package/load.ts'
 import { takesAccount, takesRegion } from '../package/scope.ts'
-import { forget } from '../recorder.ts'
-import { changeTime } from '../stored/state-file.ts'
+import { forget, recordHashes } from '../recorder.ts'
 import { Storage } from '../stored/storage.ts'
 import { type Survey, survey } from '../survey.ts'
 import { DeployerGraph } from './graph.ts'
@@ -67,7 +66,12 @@ async function runOn(
   if (answer !== 'approved') return { outcome: answer === 'stopped' ? 'interrupted' : 'declined' }
   if (command === 'update-hash') return updateHashes(found, pending)
 
-  const rules = { protect: found.package.protect, needsPrune: () => false, keepHint: '' }
+  const rules = {
+    protect: found.package.protect,
+    allowDestroy: request.allowDestroy,
+    needsPrune: () => false,
+    keepHint: '',
+  }
   const cache = await storage.makeCache()
   const parts = {
     survey: found,
@@ -110,23 +114,19 @@ function warnOfFiltered({ standings }: Survey, host: Host): Promise<void> {
 
 /** Records that the modules as they are now have been applied, and runs none of them. */
 async function updateHashes(found: Survey, pending: Standing[]): Promise<Ending> {
-  const entries: [string, StateEntry][] = []
+  const isStale = ({ current, target }: Standing) =>
+    current && target && current.ModuleHash !== target.ModuleHash
   const results = pending.map((standing): [Standing, Result] => {
-    const { id, key, action, current, target } = standing
-    if (action === 'ConditionalUpdate') return [standing, UNTOUCHED]
-    if (!current || !target || current.ModuleHash === target.ModuleHash)
-      return [standing, { Result: 'No action needed', ResultedInChanges: false }]
-    entries.push([
-      id,
-      {
-        Deployment: key,
-        CurrentState: { ...current, ModuleHash: target.ModuleHash, LastChangedTime: changeTime() },
-      },
-    ])
-    return [standing, { Result: 'Updated the module hash', ResultedInChanges: true }]
+    if (isStale(standing)) return [standing, { Result: 'Updated the module hash', ResultedInChanges: true }]
+    return [
+      standing,
+      standing.action === 'ConditionalUpdate'
+        ? UNTOUCHED
+        : { Result: 'No action needed', ResultedInChanges: false },
+    ]
   })
-  await found.state.write(entries)
-  return { hasChanges: entries.length > 0, output: completedOutput(found, results) }
+  await recordHashes(found, pending.filter(isStale))
+  return { hasChanges: pending.some(isStale), output: completedOutput(found, results) }
 }
 
 async function removeOrphans(found: Survey, host: Host, dryRun = false): Promise<Ending> {

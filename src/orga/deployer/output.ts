@@ -21,7 +21,11 @@ export function listOutput(survey: Survey, reveal: boolean): JsonObject {
       ModuleConfig: configuration,
       CurrentState: current && {
         ...current,
-        Variables: hide(current.Variables, secret.variables),
+        // With its folder gone, nothing says which of them are secrets.
+        Variables: hide(
+          current.Variables,
+          standing.module.folder ? secret.variables : new Set(Object.keys(current.Variables)),
+        ),
         Outputs: hide(current.Outputs, secret.outputs),
       },
       TargetState:

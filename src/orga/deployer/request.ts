@@ -24,6 +24,8 @@ export interface OrgaDeployerRequest {
   include?: Filter
   exclude?: Filter
   keepDeploymentCache?: boolean
+  /** Globs on the addresses of protected resources that may be deleted or replaced. */
+  allowDestroy?: string[]
   /** For `remove-orphans`. */
   dryRun?: boolean
   /** How long to wait for another run, such as `5m`. */

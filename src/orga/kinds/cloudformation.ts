@@ -9,10 +9,9 @@ import { badInput, messageOf, TfleetError } from '../../errors.ts'
 import { readUserFile } from '../../files.ts'
 import { Secrets } from '../../review/secrets.ts'
 import { stringifyJson } from '../../values/json.ts'
-import { secretsIn } from '../secrecy.ts'
 import { type ChangeSet, PLACEHOLDER, StackApi } from './stack-api.ts'
 import { asDeletion, asResourceChange } from './stack-changes.ts'
-import { accessFor, asPlanned, maskedError, produced, unknownIn, type Work } from './work.ts'
+import { accessFor, asPlanned, produced, unknownIn, type Work } from './work.ts'
 
 export interface Stack extends Work {
   kind: 'cloudformation'
@@ -45,7 +44,7 @@ export class CloudFormationLifecycle implements Lifecycle<Stack, Approved> {
     const unknown = unknownIn(this.#stack)
     if (unknown) return { deferred: unknown }
     return this.#plan().catch((thrown) => {
-      const error = maskedError(this.#secrets, 'PLAN_FAILED', thrown)
+      const error = this.#secrets.error(thrown, 'PLAN_FAILED')
       if (!this.#stack.preview || error.code !== 'PLAN_FAILED') throw error
       return {
         deferred: `it has no change set before its upstreams are applied: ${error.message.replace(/\.$/, '')}`,
@@ -55,12 +54,12 @@ export class CloudFormationLifecycle implements Lifecycle<Stack, Approved> {
 
   async apply(approved: Approved): Promise<Applied> {
     try {
-      this.#secrets.declare(secretsIn(this.#stack.variables))
+      this.#secrets.declare(this.#stack.secrets)
       await this.#context.notify({ type: 'step', step: 'apply' })
       const stack = await ('doomed' in approved ? this.#destroy(approved) : this.#execute(approved.changeSet))
       return { ...produced(this.#secrets, outputsOf(stack)), state: { stamp: '', empty: !stack } }
     } catch (error) {
-      throw maskedError(this.#secrets, 'APPLY_FAILED', error)
+      throw this.#secrets.error(error, 'APPLY_FAILED')
     }
   }
 
@@ -77,8 +76,8 @@ export class CloudFormationLifecycle implements Lifecycle<Stack, Approved> {
   }
 
   async #plan(): Promise<Planned<Approved>> {
-    const { key, action, configuration, variables, recorded } = this.#stack
-    this.#secrets.declare(secretsIn(variables))
+    const { key, action, configuration, recorded } = this.#stack
+    this.#secrets.declare(this.#stack.secrets)
     await this.#context.notify({ type: 'step', step: 'plan' })
     await this.#clearAway()
     const found = await (await this.#api()).find(configuration.StackName as string)

@@ -14,7 +14,7 @@ import { type Json, type JsonObject, mapValues, parseJson, stringifyJson } from 
 import { hashModule } from '../package/module-hash.ts'
 import { secretsIn } from '../secrecy.ts'
 import { CALLER } from './python-caller.ts'
-import { accessFor, asPlanned, maskedError, produced, unknownIn, type Work, workFolderOf } from './work.ts'
+import { accessFor, asPlanned, produced, unknownIn, type Work, workFolderOf } from './work.ts'
 
 export interface Script extends Work {
   kind: 'python'
@@ -58,7 +58,7 @@ export class PythonLifecycle implements Lifecycle<Script, Approved> {
     const unknown = unknownIn(this.#script)
     if (unknown) return { deferred: unknown }
     return this.#preview().catch((thrown) => {
-      const error = maskedError(this.#secrets, 'PLAN_FAILED', thrown)
+      const error = this.#secrets.error(thrown, 'PLAN_FAILED')
       if (!this.#script.preview || error.code !== 'PLAN_FAILED') throw error
       return { deferred: 'its preview fails before its upstreams are applied' }
     })
@@ -69,10 +69,10 @@ export class PythonLifecycle implements Lifecycle<Script, Approved> {
       if (hashModule(this.#script.folder, 'python').hash !== moduleHash)
         throw new TfleetError('BAD_INPUT', 'The module has changed since its preview, so it was not applied.')
       const { report, outputs } = await this.#call('apply')
-      const values = mapValues(outputs ?? {}, (value) => ({ value }))
+      const values = mapValues((this.#script.action !== 'destroy' && outputs) || {}, (value) => ({ value }))
       return { ...produced(this.#secrets, values), state: { stamp: '', empty: false }, report }
     } catch (error) {
-      throw maskedError(this.#secrets, 'APPLY_FAILED', error)
+      throw this.#secrets.error(error, 'APPLY_FAILED')
     }
   }
 
@@ -89,7 +89,7 @@ export class PythonLifecycle implements Lifecycle<Script, Approved> {
 
   async #preview(): Promise<Planned<Approved>> {
     const { id, key, action, folder, variables, recorded, due, skipsPreview } = this.#script
-    this.#secrets.declare([...secretsIn(variables), ...secretsIn(recorded)])
+    this.#secrets.declare([...this.#script.secrets, ...secretsIn(recorded)])
     const moduleHash = hashModule(folder, 'python').hash
     const { report } = skipsPreview ? { report: undefined } : await this.#call('preview')
 
@@ -130,7 +130,7 @@ export class PythonLifecycle implements Lifecycle<Script, Approved> {
     const { stop, notify } = this.#context
     const { key, action, variables, configuration, folder, executable, cache } = this.#script
     const [workFolder, shared] = [workFolderOf(this.#script), join(cache, 'engines/python')]
-    this.#secrets.declare(secretsIn(variables))
+    this.#secrets.declare(this.#script.secrets)
     const lock = await this.#takeWorkFolder()
     await mkdir(shared, PRIVATE_FOLDER)
     const credentials = await this.#credentials()

@@ -16,7 +16,6 @@ import { memoize } from '../../values/memoize.ts'
 import type { Standing } from '../changes.ts'
 import { SESSION_NAME } from '../model.ts'
 import { hashModule } from '../package/module-hash.ts'
-import { secretsIn } from '../secrecy.ts'
 import { isCurrent } from '../stored/record.ts'
 import { needsPathStyle } from '../stored/storage.ts'
 import type { Survey } from '../survey.ts'
@@ -25,6 +24,10 @@ import { type Work, workFolderOf } from './work.ts'
 export type EngineSettings = Pick<FleetRequest, 'engine' | 'lockTimeout' | 'planArguments' | 'drift'>
 
 const EMPTY_FILE: SnapshotEntry = { path: 'empty.tf', type: 'file', executable: false, hash: '' }
+
+export function isEmptied({ entries }: Snapshot): boolean {
+  return entries.includes(EMPTY_FILE)
+}
 
 /** Turns a package's Terraform modules into deployments like those of any fleet. */
 export class TerraformModules {
@@ -58,7 +61,7 @@ export class TerraformModules {
     for (const each of [copy.root, pluginCache]) await mkdir(each, PRIVATE_FOLDER)
 
     const place = { file }
-    const variables = snapshot.entries.includes(EMPTY_FILE) ? {} : work.variables
+    const variables = isEmptied(snapshot) ? {} : work.variables
     return {
       kind: 'terraform',
       id: work.id,
@@ -91,7 +94,7 @@ export class TerraformModules {
         discardsCopy: !work.keepsWorkFolder,
         providers: [providerOf(work)],
         environment: { TF_PLUGIN_CACHE_DIR: pluginCache },
-        secrets: secretsIn(variables),
+        secrets: work.secrets,
         preview: work.preview,
       },
     }

@@ -1,7 +1,6 @@
 import type { Access } from '../../aws/client.ts'
 import type { Planned, Values } from '../../deployment/deployment.ts'
 import type { PlanJson } from '../../engine/plan-json.ts'
-import { type ErrorCode, TfleetError, toFailure } from '../../errors.ts'
 import { changesOf } from '../../review/changes.ts'
 import type { Secrets } from '../../review/secrets.ts'
 import { intentOf } from '../../review/within.ts'
@@ -17,6 +16,8 @@ export interface Work {
   action: 'create' | 'update' | 'destroy'
   configuration: Configuration
   variables: Values
+  /** The secrets among its variables, now and when it was last applied. */
+  secrets: string[]
   /** The outputs that the state has. */
   recorded: Values
   /** An upstream has changes to come, so a plan can only be a preview. */
@@ -71,6 +72,7 @@ export function asPlanned<Artifact>(
       state: { location, workspace: 'default', empty: !exists },
       hasChanges,
       ...changesOf(plan, secrets),
+      commands: [],
       drift: [],
       notes: notes.map((note) => secrets.text(note)),
       warnings: [],
@@ -95,10 +97,4 @@ export function produced(secrets: Secrets, outputs: Values) {
       sensitive: secrets.isSensitive(value, sensitive),
     })),
   }
-}
-
-/** Every error of a lifecycle leaves through here. One that has no code yet gets `code`. */
-export function maskedError(secrets: Secrets, code: ErrorCode, error: unknown): TfleetError {
-  const failure = secrets.failure(toFailure(error))
-  return new TfleetError(failure.code === 'UNEXPECTED' ? code : failure.code, failure.message, failure)
 }

@@ -1,16 +1,18 @@
 import { scryptSync, hash as sha } from 'node:crypto'
 import type { Member, Recipe } from '../../fleet/fleet.ts'
+import { type Hook, templatesOf } from '../../fleet/hooks.ts'
 import { type Reference, referencesIn } from '../../fleet/template.ts'
 import type { Digests } from '../../ledger/record.ts'
 import { takeSnapshot } from '../../source/snapshot.ts'
 import { memoize } from '../../values/memoize.ts'
 import type { LoadedFleet } from './load.ts'
 
-export function referencesOf({ inputs, providers, backend, environment }: Recipe): Reference[] {
+export function referencesOf({ inputs, providers, backend, environment, hooks }: Recipe): Reference[] {
   const found: Reference[] = []
   for (const input of inputs) if ('value' in input) referencesIn(input.value, found)
   for (const { settings } of providers) referencesIn(settings, found)
   for (const map of [backend.settings, environment]) referencesIn({ map }, found)
+  if (hooks) referencesIn({ list: hooks.flatMap(templatesOf) }, found)
   return found
 }
 
@@ -50,7 +52,15 @@ export class Digester {
     return {
       source: module.type === 'local' ? this.#digestOf(module.folder) : hash(module),
       inputs: hash(inputs.map((input) => (input.given ? input.name : input)).sort(byName)),
-      settings: hash([providers, backend, workspace, engine, environment, wrapped]),
+      settings: hash([
+        providers,
+        backend,
+        workspace,
+        engine,
+        environment,
+        wrapped,
+        withoutPlaces(recipe.hooks),
+      ]),
       environment: hash(fromOutside.map(this.#slow)),
       upstreams: hash(needs.map((id) => [id, stampOf(id)])),
     }
@@ -60,6 +70,11 @@ export class Digester {
     const { folder, ledger } = this.#fleet
     return { anchor: folder, ignore: ledger.type === 'folder' ? [ledger.path] : [] }
   }
+}
+
+/** A line that moves is no change. */
+export function withoutPlaces(hooks: Hook[] | undefined): Hook[] | undefined {
+  return hooks?.map(({ place: _, ...hook }) => hook)
 }
 
 export function isVariable(reference: Reference): reference is Reference & { type: 'env' | 'secret' } {

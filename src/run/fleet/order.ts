@@ -75,11 +75,8 @@ export function checkSelection(survey: Survey, goal: Goal): void {
         pending.push(`${id} needs ${upstream}, which has changes to come and is not selected.`)
     }
     const mayExist = record ? change !== 'forget' : survey.ledger.isNew && version !== 'absent'
-    for (const upstream of !selected && mayExist
-      ? record
-        ? recordedNeeds(standing, survey)
-        : recipe.needs
-      : []) {
+    const upstreams = new Set([...recordedNeeds(standing, survey), ...(member ? recipe.needs : [])])
+    for (const upstream of !selected && mayExist ? upstreams : []) {
       const other = standings.get(upstream)
       if (other?.selected && other.change !== 'forget' && goalOf(other, goal) === 'destroy')
         needed.push(`${upstream} can't be destroyed while ${id} needs it.`)

@@ -4,6 +4,7 @@ import { constant } from '../../fleet/template.ts'
 import type { LedgerRecord } from '../../ledger/record.ts'
 import { type Snapshot, takeSnapshot } from '../../source/snapshot.ts'
 import { mapValues, stringifyJson } from '../../values/json.ts'
+import { withoutPlaces } from './digests.ts'
 import { isMoving, type Resolved, withRecordedProviders } from './resolve.ts'
 import type { Storage } from './storage.ts'
 import type { Standing, Survey } from './survey.ts'
@@ -112,5 +113,5 @@ function storable(recipe: Recipe, { filled, planned }: Attempt): Recipe {
     const result = filled.get(input.name)
     return [!result || isSecret || result.sensitive ? input : { ...input, value: constant(result.value) }]
   })
-  return { ...recipe, inputs }
+  return { ...recipe, inputs, hooks: withoutPlaces(recipe.hooks) }
 }

@@ -6,9 +6,12 @@ import { EngineFinder } from '../../engine/locate.ts'
 import { badInput, TfleetError } from '../../errors.ts'
 import { PRIVATE_FOLDER } from '../../files.ts'
 import type { Recipe, RecipeBackend, RecipeInput, RecipeProvider } from '../../fleet/fleet.ts'
+import { type Hook, templatesOf } from '../../fleet/hooks.ts'
 import {
+  asEnvironmentText,
   type Filled,
   fill,
+  fillSome,
   NotTextError,
   type Reference,
   referencesIn,
@@ -72,7 +75,11 @@ export class Resolver {
     // Until a move is carried out, the state is where the ledger says.
     const place = isMoving(standing) && record ? record.recipe : recipe
     const inputs = this.#inputsOf(standing, purpose)
-    const filler = await this.#filler({ ...recipe, inputs }, place.backend, purpose)
+    const hooks =
+      purpose === 'read'
+        ? []
+        : (recipe.hooks ?? []).filter(({ phase }) => phase === 'plan' || phase === purpose)
+    const filler = await this.#filler({ ...recipe, inputs, hooks }, place.backend, purpose)
 
     const providers = recipe.providers.map((provider) => providerBlock(provider, filler))
     const environment = mapValues(recipe.environment, filler.fill)
@@ -85,6 +92,8 @@ export class Resolver {
       }
     const [unknownVariable] = Object.entries(environment).find(([, { unknown }]) => hasMark(unknown)) ?? []
     if (unknownVariable) return { deferred: `its environment variable ${unknownVariable} is not known yet` }
+    if (hooks.some((hook) => hook.phase === 'plan' && takesUnknown(hook, filler)))
+      return { deferred: 'a hook of its plan takes a value that is not known yet' }
 
     const filled = new Map<string, Filled>()
     const area = join(areaOf(fleet), id.replaceAll('/', '+'))
@@ -110,15 +119,21 @@ export class Resolver {
       lockTimeout: this.#request.lockTimeout,
       planArguments: this.#request.planArguments ?? [],
       showDrift: this.#request.drift,
+      hooks: {
+        list: hooks.map((hook) => withValues(hook, filler)),
+        folder: fleet.folder,
+        labels: recipe.labels,
+      },
       managed: {
         copy,
         providers,
         workspace: place.workspace,
-        environment: mapValues(environment, ({ value }) => [...textsOf(value)].join() || String(value ?? '')),
+        environment: mapValues(environment, ({ value }) => asEnvironmentText(value)),
         secrets: filler.secrets,
         preview:
           purpose === 'apply' && recipe.needs.some((upstream) => this.#upstreams.pending.has(upstream)),
         moveTo,
+        unfinished: record !== undefined && record.status !== 'applied',
       },
     }
     return { deployment, filled }
@@ -145,13 +160,14 @@ export class Resolver {
   async #filler(recipe: Recipe, oldBackend: RecipeBackend, purpose: Purpose): Promise<Filler> {
     const values = new Map<Reference, Filled>()
     for (const reference of [...referencesOf(recipe), ...referencesIn({ map: oldBackend.settings })]) {
-      values.set(reference, await this.#lookUp(reference, recipe.id, purpose))
+      if (reference.type !== 'self') values.set(reference, await this.#lookUp(reference, recipe.id, purpose))
     }
     const secrets = [...values.values()].flatMap(({ value, sensitive }) =>
       sensitive ? [...textsOf(value)] : [],
     )
     return {
       secrets,
+      lookUp: (reference) => values.get(reference),
       fill(template) {
         try {
           return fill(template, (reference) => values.get(reference) as Filled)
@@ -167,7 +183,11 @@ export class Resolver {
     }
   }
 
-  async #lookUp(reference: Reference, id: string, purpose: Purpose): Promise<Filled> {
+  async #lookUp(
+    reference: Exclude<Reference, { type: 'self' }>,
+    id: string,
+    purpose: Purpose,
+  ): Promise<Filled> {
     if (reference.type === 'output') {
       return purpose === 'read'
         ? { value: null }
@@ -230,7 +250,24 @@ export class Resolver {
 
 interface Filler {
   fill(template: Template): Filled
+  lookUp(reference: Reference): Filled | undefined
   secrets: string[]
+}
+
+function takesUnknown(hook: Hook, { lookUp }: Filler): boolean {
+  return referencesIn({ list: templatesOf(hook) }).some((reference) => hasMark(lookUp(reference)?.unknown))
+}
+
+/** Only the deployment's own outputs are left to fill in. */
+function withValues(hook: Hook, { lookUp }: Filler): Hook {
+  const filled = (template: Template) => fillSome(template, lookUp)
+  const { subject, workingDir, environment } = hook
+  return {
+    ...hook,
+    subject: filled(subject),
+    workingDir: workingDir && filled(workingDir),
+    environment: mapValues(environment, filled),
+  }
 }
 
 function problemIn(template: Template): string | undefined {

@@ -45,7 +45,7 @@ export const NOT_PINNED = 'its source is not pinned'
 const REASONS: Record<keyof Digests, string> = {
   source: 'its source has changed',
   inputs: 'its inputs have changed',
-  settings: 'its providers, backend or other settings have changed',
+  settings: 'its providers, backend, hooks or other settings have changed',
   environment: 'a secret, an environment variable or a --var has changed',
   upstreams: 'an upstream has changed',
 }
@@ -72,7 +72,7 @@ export async function survey(fleet: LoadedFleet, storage: Storage, request: Flee
     const { record, recipe } = standing
     if (!record) {
       if (standing.version && version !== ABSENT)
-        standing.reasons.push('the ledger has no record of it, but a state is there')
+        standing.reasons.push('the ledger has no record of it, but a state is there, which may be empty')
       continue
     }
     const digests = digester.digestsOf(member, (id) => standings.get(id)?.record?.state.stamp)

@@ -1,8 +1,7 @@
 import type { Outputs, Values } from '../../deployment/deployment.ts'
 import { TfleetError } from '../../errors.ts'
-import { type Filled, gather, type Reference } from '../../fleet/template.ts'
-import { childOf, mapValues, parseJson } from '../../values/json.ts'
-import { marksAt } from '../../values/marks.ts'
+import { type Filled, gather, partAt, type Reference } from '../../fleet/template.ts'
+import { mapValues, parseJson } from '../../values/json.ts'
 import { memoize } from '../../values/memoize.ts'
 import type { Survey } from './survey.ts'
 
@@ -55,14 +54,7 @@ export class Upstreams {
     const id = this.#survey.currentId(recordedId)
     const known = this.#known[tense].get(id) ?? (await this.#recorded(id, name))
     if (known === 'unknown') return { value: null, unknown: true }
-    let part = Object.hasOwn(known, name) ? known[name] : undefined
-    for (const key of path) {
-      const [value, unknown] = [childOf(part?.value, key), marksAt(part?.unknown, key)]
-      part =
-        value === undefined && unknown !== true
-          ? undefined
-          : { value: value ?? null, unknown, sensitive: part?.sensitive }
-    }
+    const part = partAt(Object.hasOwn(known, name) ? known[name] : undefined, path)
     // A destroy must go on even where an upstream was never applied whole.
     if (part || tense === 'present') return part ?? { value: null }
     throw new TfleetError('BAD_INPUT', `${id} has no output "${[name, ...path].join('.')}".`, {

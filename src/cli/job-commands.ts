@@ -1,0 +1,97 @@
+import { type Command, Option } from 'commander'
+import { badInput } from '../errors.ts'
+import type { JobRequest, JobResult } from '../terrakube/request.ts'
+import { drawFailure } from '../views/diagnostics.ts'
+import { drawJob, drawSteps } from '../views/job.ts'
+import { drawJson } from '../views/json.ts'
+import { supervise } from './client.ts'
+import { addDisplayFlags, collect, type DisplayFlags } from './flags.ts'
+import { askForYes } from './prompt.ts'
+import type { Job } from './protocol.ts'
+import { drawEvents } from './run-command.ts'
+import { stderr, stdout } from './screen.ts'
+
+export function addJobCommands(program: Command, setExitCode: (code: number) => void): void {
+  const terrakube = program
+    .command('terrakube')
+    .description('run a Terrakube template as a job on a git repository')
+    .argument('<TEMPLATE>', "the template's file")
+    .option('--validate', 'print its steps, and run nothing')
+    .optionsGroup('The repository:')
+    .option('--repo <URL>', 'any address that git can clone')
+    .option('--branch <NAME>', "a branch or a tag (default: the repository's own)")
+    .option('--commit <SHA>', 'a commit, in place of the tip')
+    .option('--folder <SUB>', 'the folder of the root module')
+    .optionsGroup('The workspace:')
+    .option('--organization <ID>', 'default: default')
+    .option('--workspace <ID>', 'default: made from the repository and the folder')
+    .option('--var <NAME=VALUE>', 'a Terraform variable; a bare NAME takes it from the environment', collect)
+    .option('--env <NAME=VALUE>', 'an environment variable', collect)
+    .option('--global <NAME=VALUE>', "an organization's variable, for inputsEnv and inputsTerraform", collect)
+    .option('--engine <terraform|tofu|PATH>', 'default: $TFLEET_ENGINE, else terraform, else tofu')
+    .option('--lock-timeout <DURATION>', "wait this long for the state's lock, such as 5m")
+  addDisplayFlags(terrakube).action(async (template, flags) => {
+    const { validate, repo, branch, commit, folder, organization, workspace, engine, lockTimeout } = flags
+    const [variables, environment, globals] = ['var', 'env', 'global'].map((name) =>
+      valuesOf(`--${name}`, flags[name]),
+    )
+    const request: JobRequest = {
+      template,
+      validate,
+      repo,
+      branch,
+      commit,
+      folder,
+      organization,
+      workspace,
+      variables,
+      environment,
+      globals,
+      engine,
+      lockTimeout,
+    }
+    setExitCode(await watchJob({ call: 'terrakube', request }, flags))
+  })
+
+  const resume = program
+    .command('resume')
+    .description('carry on a job that waits for approval')
+    .argument('<RUN>', "the job's id")
+    .addOption(new Option('--approve', 'approve the step that it waits at').conflicts('reject'))
+    .option('--reject', 'reject it')
+  addDisplayFlags(resume).action(async (run, flags) => {
+    const approved = flags.approve ?? (flags.reject && false)
+    setExitCode(await watchJob({ call: 'resume', request: { run, approved } }, flags))
+  })
+}
+
+async function watchJob(
+  job: Pick<Job, 'call' | 'request'>,
+  { json, verbose, showSensitive }: DisplayFlags,
+): Promise<number> {
+  const people = json ? stderr : stdout
+  const result = await supervise<JobResult>(
+    { ...job, options: { showSensitive }, approval: process.stdin.isTTY ? 'ask' : undefined, verbose },
+    {
+      draw: (events) => drawEvents(events, people),
+      ask: (cancel) => askForYes('Do you approve this step? Any other answer rejects the job.', cancel),
+    },
+  )
+  if (result.error) await stderr.print(drawFailure(result.error, stderr.paint))
+  await people.print(result.run ? drawJob(result, people.paint) : drawSteps(result.steps))
+  if (json) await stdout.print([drawJson(result)])
+  return result.outcome === 'succeeded' ? 0 : result.outcome === 'interrupted' ? 130 : 1
+}
+
+function valuesOf(flag: string, assignments: string[] = []): Record<string, string> {
+  return Object.fromEntries(
+    assignments.map((assignment) => {
+      const [, name, given] = /^([A-Za-z_][\w.-]*)(?:=(.*))?$/s.exec(assignment) ?? []
+      const value = name && (given ?? process.env[name])
+      // What was typed may be a secret, so it is not repeated.
+      if (value === undefined)
+        throw badInput({ file: flag }, 'it must be NAME=VALUE, or the name of a variable that is set.')
+      return [name, value]
+    }),
+  )
+}

@@ -1,0 +1,70 @@
+import { stat } from 'node:fs/promises'
+import { runProcess } from '../engine/process.ts'
+import { messageOf } from '../errors.ts'
+import { ifPresent } from '../files.ts'
+
+const KEPT_LINES = 20
+/** A longer timer would fire at once. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1
+
+export interface Program {
+  /** The executable and its arguments. */
+  words: string[]
+  cwd: string
+  env: NodeJS.ProcessEnv
+  timeoutMs?: number
+}
+
+export interface Watch {
+  /** Gets both streams as they are written. Nothing is masked yet. */
+  onLine(line: string): unknown
+  interrupt: AbortSignal
+  force: AbortSignal
+}
+
+/** Why something did not succeed, and the last that it printed. */
+export interface Fault {
+  cause: string
+  lines: string[]
+}
+
+export async function runProgram(
+  { words, cwd, env, timeoutMs }: Program,
+  watch: Watch,
+): Promise<Fault | undefined> {
+  const [path = '', ...args] = words
+  if (!(await ifPresent(stat(cwd)))?.isDirectory()) return { cause: `there is no folder ${cwd}`, lines: [] }
+  const lines: string[] = []
+  const onLine = (line: string) => {
+    if (lines.push(line) > KEPT_LINES) lines.shift()
+    return watch.onLine(line)
+  }
+  const overdue = new AbortController()
+  const timer = timeoutMs
+    ? setTimeout(() => overdue.abort(), Math.min(timeoutMs, LONGEST_TIMER_MS))
+    : undefined
+  try {
+    const force = AbortSignal.any([watch.force, overdue.signal])
+    const { code, signal, interrupted } = await runProcess({
+      path,
+      args,
+      cwd,
+      env,
+      reader: { onLine },
+      mergesOutput: true,
+      interrupt: watch.interrupt,
+      force,
+    })
+    if (overdue.signal.aborted && interrupted)
+      return { cause: `it timed out after ${(timeoutMs ?? 0) / 1000} s`, lines }
+    // One that was interrupted may exit 0 with its work half done.
+    if (interrupted) return { cause: 'it was interrupted', lines }
+    return code === 0
+      ? undefined
+      : { cause: signal ? `it was killed by ${signal}` : `exit code ${code}`, lines }
+  } catch (error) {
+    return { cause: messageOf(error), lines }
+  } finally {
+    clearTimeout(timer)
+  }
+}

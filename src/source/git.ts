@@ -1,0 +1,118 @@
+import { existsSync } from 'node:fs'
+import { mkdir } from 'node:fs/promises'
+import { resolve } from 'node:path'
+import { unescape as unescapeQuery } from 'node:querystring'
+import { runProcess } from '../engine/process.ts'
+import { TfleetError } from '../errors.ts'
+
+/** A repository's address, with any credentials taken out of it. */
+export interface Remote {
+  address: string
+  login?: { user: string; password: string }
+}
+
+export interface Revision {
+  /** Or a tag. */
+  branch?: string
+  commit?: string
+}
+
+export function remoteOf(given: string): Remote {
+  if (existsSync(given)) return { address: resolve(given) }
+  const url = /^https?:\/\/[^/]*@/i.test(given) && URL.canParse(given) ? new URL(given) : undefined
+  if (!url) return { address: given }
+  const [user = '', password = ''] = [url.username, url.password].map((part) => unescapeQuery(part))
+  return { address: Object.assign(url, { username: '', password: '' }).href, login: { user, password } }
+}
+
+/** A shallow clone with its submodules, by the system's git. Returns what it has checked out. Its errors are not masked. */
+export async function clone(
+  remote: Remote,
+  { branch, commit }: Revision,
+  folder: string,
+  signal: AbortSignal,
+): Promise<Required<Revision>> {
+  await mkdir(folder, { recursive: true })
+  const env = environmentFor(remote)
+  const attempt = (...args: string[]) => runProcess({ path: 'git', args, cwd: folder, env, force: signal })
+  const git = async (...args: string[]) => {
+    const { code, stdout, stderr } = await attempt(...args)
+    if (code === 0) return stdout.trim()
+    if (signal.aborted) throw new TfleetError('INTERRUPTED', 'Stopped while cloning.')
+    const wanted = [remote.address, commit ?? branch].filter(Boolean).join(' at ')
+    throw new TfleetError('CLONE_FAILED', `${wanted} could not be cloned.`, {
+      diagnostics: [{ severity: 'error', summary: `git ${args[0]} said:`, detail: stderr.trim() }],
+    })
+  }
+  const succeeds = async (...args: string[]) => (await attempt(...args)).code === 0
+
+  if (commit) {
+    await git('init', '--quiet')
+    await git('remote', 'add', '--', 'origin', remote.address)
+    // A server need not give out a commit by its hash, and none does for a short one.
+    if (!(await succeeds('fetch', '--quiet', '--depth=1', '--', 'origin', commit)))
+      await git('fetch', '--quiet', '--tags', 'origin')
+    await git('checkout', '--quiet', '--detach', `${commit}^{commit}`)
+  } else
+    await git(
+      'clone',
+      '--quiet',
+      '--no-local',
+      '--depth=1',
+      ...(branch ? [`--branch=${branch}`] : []),
+      '--',
+      remote.address,
+      '.',
+    )
+
+  const submodules = ['submodule', 'update', '--quiet', '--init', '--recursive']
+  if (existsSync(resolve(folder, '.gitmodules')) && !(await succeeds(...submodules, '--depth=1'))) {
+    await attempt(
+      'submodule',
+      'foreach',
+      '--recursive',
+      'git fetch --quiet --unshallow origin "+refs/heads/*:refs/remotes/origin/*" || true',
+    )
+    await git(...submodules)
+  }
+  return { commit: await git('rev-parse', 'HEAD'), branch: branch ?? (await git('branch', '--show-current')) }
+}
+
+/** Credentials go in the environment, so that neither a process list nor the clone's own settings have them. */
+function environmentFor({ address, login }: Remote): NodeJS.ProcessEnv {
+  const settings: [string, string][] = [['advice.detachedHead', 'false']]
+  if (/^(\/|file:)/.test(address)) settings.push(['protocol.file.allow', 'always'])
+  if (login) {
+    const scope = `credential.${new URL(address).origin}`
+    // An empty helper turns off those of the system, which would store the password.
+    if (login.password) settings.push([`${scope}.helper`, ''])
+    settings.push(
+      [`${scope}.username`, login.user],
+      [`${scope}.helper`, `!printf 'password=%s\\n' "$TFLEET_GIT_PASSWORD"; :`],
+    )
+  }
+  const before = Number(process.env.GIT_CONFIG_COUNT ?? 0)
+  const numbered = settings.flatMap(([key, value], index) => [
+    [`GIT_CONFIG_KEY_${before + index}`, key],
+    [`GIT_CONFIG_VALUE_${before + index}`, value],
+  ])
+  return {
+    ...withoutRepository(process.env),
+    ...Object.fromEntries(numbered),
+    GIT_CONFIG_COUNT: String(before + settings.length),
+    GIT_TERMINAL_PROMPT: '0',
+    TFLEET_GIT_PASSWORD: login?.password,
+  }
+}
+
+/** Inside a git hook, these would point git at the caller's own repository. */
+function withoutRepository(environment: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  return { ...environment, GIT_DIR: undefined, GIT_WORK_TREE: undefined, GIT_INDEX_FILE: undefined }
+}
+
+/** The files in a clone that are not in its commit and match a pattern. */
+export async function untrackedIn(folder: string, patterns: string[]): Promise<string[]> {
+  const args = ['--git-dir=.git', 'ls-files', '-z', '--others', '--', ...patterns]
+  const { stdout } = await runProcess({ path: 'git', args, cwd: folder, env: withoutRepository(process.env) })
+  return stdout.split('\0').filter(Boolean)
+}

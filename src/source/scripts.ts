@@ -1,0 +1,59 @@
+import { createHash } from 'node:crypto'
+import { closeSync, openSync, readdirSync, readFileSync, readSync, statSync } from 'node:fs'
+import { join, resolve } from 'node:path'
+
+const SCRIPT_NAME = /\.(sh|bash|zsh|py|rb|pl|[cm]?js|ts|ps1|groovy)$|(^|\/)Makefile$/
+const INTERPRETER = /^(\.|source|(.*\/)?((ba|z|da)?sh|python[\d.]*|ruby|perl|node|pwsh))$/
+const NOT_SOURCE = /^\.|^node_modules$/
+
+/** Every script below a folder, since one may call another. Other files may be written by the applies around it. */
+export function scriptsIn(folder: string): string[] {
+  return unlessUnreadable(() => readdirSync(folder, { withFileTypes: true }), []).flatMap((entry) => {
+    const path = join(folder, entry.name)
+    if (entry.isDirectory()) return NOT_SOURCE.test(entry.name) ? [] : scriptsIn(path)
+    return isScript(path) ? path : []
+  })
+}
+
+/** The files that a command names, if they look like scripts or come after an interpreter. */
+export function scriptsNamedBy(command: string, folder: string): string[] {
+  const words = (command.match(/"[^"\s]*"|'[^']*'|[^\s"';&|<>()[\],]+/g) ?? []).filter(
+    (word) => !word.startsWith('-'),
+  )
+  return words.flatMap((word, index) => {
+    const path = resolve(folder, word.replace(/^["']|["']$/g, ''))
+    return isScript(path) || (INTERPRETER.test(words[index - 1] ?? '') && isFile(path)) ? path : []
+  })
+}
+
+/** Empty if there is no such file. */
+export function digestOfFile(path: string): string {
+  return unlessUnreadable(() => createHash('sha256').update(readFileSync(path)).digest('hex'), '')
+}
+
+function isFile(path: string): boolean {
+  return unlessUnreadable(() => statSync(path).isFile(), false)
+}
+
+function isScript(path: string): boolean {
+  return isFile(path) && (SCRIPT_NAME.test(path) || unlessUnreadable(() => startsWithShebang(path), false))
+}
+
+function startsWithShebang(path: string): boolean {
+  const [file, start] = [openSync(path, 'r'), Buffer.alloc(2)]
+  try {
+    readSync(file, start)
+    return start.toString() === '#!'
+  } finally {
+    closeSync(file)
+  }
+}
+
+/** Most words of a command are no path at all, and what can't be read can't be run. */
+function unlessUnreadable<T>(read: () => T, otherwise: T): T {
+  try {
+    return read()
+  } catch {
+    return otherwise
+  }
+}

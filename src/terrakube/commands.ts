@@ -1,0 +1,132 @@
+import { join, resolve } from 'node:path'
+import { engineOfFolder } from '../deployment/history.ts'
+import { isSecret } from '../deployment/inputs.ts'
+import { EngineFinder } from '../engine/locate.ts'
+import { TfleetError } from '../errors.ts'
+import { readUserFile } from '../files.ts'
+import { Secrets } from '../review/secrets.ts'
+import { Host } from '../run/host.ts'
+import type { ApplyOptions } from '../run/options.ts'
+import { readModule } from '../source/module.ts'
+import { serveContext } from './context-server.ts'
+import { secretsAmong } from './environment.ts'
+import { type Deciding, runFlow } from './flow.ts'
+import { type Job, type Setup, variablesOf } from './job.ts'
+import { asideOf, newRun, readWaiting, removeWaiting, writeRecord, writeWaiting } from './records.ts'
+import type { JobRequest, JobResult, ResumeRequest } from './request.ts'
+import type { Site } from './scripts.ts'
+import { findGroovy, setUp } from './setup.ts'
+import { allCommandsOf, outlineOf, parseTemplate, usesEngine, warningsAbout } from './template.ts'
+import { fetchTools } from './tools.ts'
+import { Workspace } from './workspace.ts'
+
+export async function startJob(request: JobRequest, options: ApplyOptions): Promise<JobResult> {
+  const host = new Host(options)
+  const secrets = new Secrets(host.showSensitive)
+  const written = parseTemplate(resolve(request.template), await readUserFile(request.template))
+  if (request.validate) {
+    await host.warn(warningsAbout(written))
+    return { outcome: 'succeeded', steps: written.map(outlineOf), deployments: [] }
+  }
+
+  return masking(secrets, async () => {
+    const setup = await setUp(request, written, secrets, host.stop.drain)
+    await host.warn(warningsAbout(setup.steps))
+    const workspace = await Workspace.take(setup, host)
+    try {
+      const revision = await workspace.checkOut(setup, request)
+      const engine = await engineFor(setup, join(workspace.folder, setup.folder))
+      const job: Job = {
+        ...setup,
+        ...revision,
+        engine,
+        run: await newRun(),
+        progress: setup.steps.map(outlineOf),
+        context: '{}',
+      }
+      const text = `${setup.remote.address} at ${job.commit}, in the workspace ${job.organization}/${job.workspace}`
+      await host.emit({ type: 'log', id: `job ${job.run}`, level: 'info', text: secrets.text(text) })
+      await checkVariables({ job, workspace, host, secrets })
+      if (job.steps.flatMap(allCommandsOf).length > 0)
+        await fetchTools(workspace.folder, job, secrets, host.stop.drain)
+      return await carryOut(
+        { job, workspace, host, secrets, groovy: await findGroovy(job.steps) },
+        { approve: options.approve },
+      )
+    } finally {
+      await workspace.close()
+    }
+  })
+}
+
+export async function resumeJob({ run, approved }: ResumeRequest, options: ApplyOptions): Promise<JobResult> {
+  const host = new Host(options)
+  const secrets = new Secrets(host.showSensitive)
+  const seen = await readWaiting(run)
+  const groovy = await findGroovy(seen.steps)
+  const workspace = await Workspace.take(seen, host)
+  return masking(secrets, async () => {
+    // Another process may have decided while this one waited for its turn.
+    const job = await readWaiting(run)
+    if (JSON.stringify(job.progress) !== JSON.stringify(seen.progress))
+      throw new TfleetError(
+        'BAD_INPUT',
+        `Run ${run} has gone on to its next approval meanwhile. Nothing was decided.`,
+      )
+    secrets.learn(job.secrets ?? { marked: [], exposed: [] })
+    await workspace.takeBack(asideOf(run))
+    await removeWaiting(run)
+    return carryOut({ job, workspace, host, secrets, groovy }, { approve: options.approve, approved })
+  }).finally(() => workspace.close())
+}
+
+async function carryOut(site: Omit<Site, 'server'>, deciding: Deciding): Promise<JobResult> {
+  const { job, workspace, host, secrets } = site
+  const server = await serveContext(job)
+  secrets.declare([server.token, ...[job.variables, job.environment, job.globals].flatMap(secretsAmong)])
+  secrets.conceal(secretsAmong(process.env).filter(({ length }) => length >= MIN_INHERITED_SECRET))
+  await writeRecord(job, 'running')
+  const ending = await runFlow({ ...site, server }, deciding).finally(server.close)
+
+  if (job.progress.some(({ status }) => status === 'waiting')) {
+    await workspace.putAside(asideOf(job.run))
+    await writeWaiting({ ...job, secrets: secrets.known })
+    ending.outcome = 'waiting'
+  } else for (const step of job.progress) if (step.status === 'pending') step.status = 'skipped'
+  await writeRecord(job, ending.outcome)
+  host.rethrow()
+  return { run: job.run, commit: job.commit, steps: job.progress, ...ending }
+}
+
+/** A shell has settings such as `USE_TOKEN=true`, whose values are no secret. */
+const MIN_INHERITED_SECRET = 8
+
+async function engineFor({ steps, engineNamed }: Setup, folder: string) {
+  const found = new EngineFinder().find(engineNamed, await engineOfFolder(folder, join(folder, '.terraform')))
+  return steps.some(usesEngine) ? found : found.catch(() => undefined)
+}
+
+/** Learns which variables the module declares sensitive, before any script can print one. */
+async function checkVariables({ job, workspace, host, secrets }: Omit<Site, 'server'>): Promise<void> {
+  const declarations = await readModule(join(workspace.folder, job.folder), job.engine?.name ?? 'terraform')
+  for (const step of job.steps) {
+    const { terraform, environment } = variablesOf(job, step)
+    const given = [
+      ...Object.entries(terraform),
+      ...Object.entries(environment).map(([name, value]) => [name.replace(/^TF_VAR_/, ''), value]),
+    ]
+    secrets.declare(given.flatMap(([name = '', value = '']) => (isSecret(declarations, name) ? value : [])))
+  }
+  const unused = Object.keys(job.variables).filter((name) => !declarations.variables.has(name))
+  if (unused.length > 0 && job.steps.some(usesEngine) && !declarations.broken)
+    await host.warn([
+      {
+        severity: 'warning',
+        summary: `The module does not declare ${unused.join(', ')}, so only scripts get that`,
+      },
+    ])
+}
+
+async function masking<T>(secrets: Secrets, work: () => Promise<T>): Promise<T> {
+  return work().catch((error) => Promise.reject(secrets.error(error)))
+}

@@ -1,0 +1,42 @@
+import { environmentOf } from '../engine/environment.ts'
+import { credentialsIn } from '../values/credentials.ts'
+
+/** Terrakube has a flag for a sensitive variable. Here its name must tell. */
+const SECRET_NAME =
+  /secret|token|passw(or)?d|passphrase|credential|webhook|(^|_)(key|pat)$|(api|private|access)key/i
+
+/** A script that runs the engine, or a cloud's own command, needs what the engine does. */
+const FOR_CLOUDS = /^(AWS|ARM|AZURE|GOOGLE|CLOUDSDK|TF)_|^GIT_CONFIG_/
+
+export function secretsAmong(variables: NodeJS.ProcessEnv): string[] {
+  return Object.entries(variables).flatMap(([name, value = '']) => [
+    ...(SECRET_NAME.test(name) ? [value] : []),
+    ...credentialsIn(value),
+  ])
+}
+
+/** The caller's environment, less the secrets that were never meant for a job's scripts. */
+export function inheritedByScripts(): { inherited: NodeJS.ProcessEnv; withheld: string[] } {
+  const all = Object.entries(environmentOf(process.env, false))
+  const isWithheld = ([name, value = '']: (typeof all)[number]) =>
+    (SECRET_NAME.test(name) && !FOR_CLOUDS.test(name)) ||
+    (name === 'TerrakubeToolsRepository' && credentialsIn(value).length > 0)
+  return {
+    inherited: Object.fromEntries(all.filter((entry) => !isWithheld(entry))),
+    withheld: all.filter(isWithheld).map(([name]) => name),
+  }
+}
+
+/** What scripts have appended to `$terrakubeEnv`. A value is all that follows the first `=`. */
+export function parseEnvironmentFile(text: string): {
+  variables: Record<string, string>
+  malformed: number[]
+} {
+  const lines = text
+    .split(/\r?\n/)
+    .map((line, index) => ({ line, number: index + 1, match: /^([^=\s\0]+)=([^\0]*)$/.exec(line) }))
+  return {
+    variables: Object.fromEntries(lines.flatMap(({ match }) => (match ? [match.slice(1)] : []))),
+    malformed: lines.flatMap(({ line, number, match }) => (match || !line.trim() ? [] : number)),
+  }
+}

@@ -1,0 +1,98 @@
+import { toFailure } from '../errors.ts'
+import { describeUser } from '../lock.ts'
+import { Approval } from '../run/approval.ts'
+import type { ApplyOptions, DeploymentResult } from '../run/options.ts'
+import { writeRecord } from './records.ts'
+import type { JobResult, JobStep } from './request.ts'
+import { type Site, StepScripts } from './scripts.ts'
+import { isPlan, type Step, usesEngine } from './template.ts'
+import { TerraformStep } from './terraform-step.ts'
+
+export interface Deciding {
+  approve: ApplyOptions['approve']
+  /** The answer for the step that the job was waiting at. */
+  approved?: boolean
+}
+
+type Ending = Pick<JobResult, 'outcome' | 'deployments' | 'error'>
+
+/** Runs a job's steps that have not run yet, until one ends it or has nobody to ask. */
+export async function runFlow(site: Site, deciding: Deciding): Promise<Ending> {
+  const { job, host, secrets } = site
+  const ending: Ending = { outcome: 'succeeded', deployments: [] }
+  let nothingToDo = false
+
+  for (const [index, step] of job.steps.entries()) {
+    const progress = job.progress[index] as JobStep
+    if (progress.status !== 'pending' && progress.status !== 'waiting') continue
+    const scripts = new StepScripts(site, step)
+    nothingToDo &&= !isPlan(step)
+    if (nothingToDo) {
+      progress.status = 'skipped'
+      await scripts.log(`Skipped ${titleOf(step)}, because the plan has no changes`)
+      continue
+    }
+    if (host.stop.drain.aborted) return { ...ending, outcome: 'interrupted' }
+
+    await scripts.log(`Starting ${titleOf(step)}`)
+    try {
+      if (usesEngine(step)) {
+        const result = await new TerraformStep(site, step, scripts).run()
+        ending.deployments = result ? [result] : []
+        nothingToDo = isPlan(step) && result?.status === 'unchanged'
+        progress.status = result ? 'succeeded' : 'failed'
+      } else if (step.type === 'approval') {
+        progress.status = await runApproval(site, step, progress, scripts, deciding)
+        if (progress.status !== 'succeeded') return { ...ending, outcome: progress.status }
+      } else {
+        if (step.type === 'customScripts') await scripts.run(step.commands)
+        progress.status = 'succeeded'
+      }
+    } catch (thrown) {
+      const error = secrets.failure(toFailure(thrown))
+      const failed = error.code === 'INTERRUPTED' ? 'interrupted' : 'failed'
+      progress.status = progress.decision?.approved === false ? 'rejected' : failed
+      const deployments = usesEngine(step)
+        ? [{ id: job.workspace, status: failed, outputs: {}, error } as DeploymentResult]
+        : ending.deployments
+      return { outcome: progress.status, deployments, error }
+    } finally {
+      await scripts.close()
+    }
+    if (step.type === 'disableWorkspace') break
+  }
+  return ending
+}
+
+async function runApproval(
+  site: Site,
+  step: Step,
+  progress: JobStep,
+  scripts: StepScripts,
+  deciding: Deciding,
+): Promise<'succeeded' | 'rejected' | 'waiting'> {
+  const { job, host } = site
+  const wasWaiting = progress.status === 'waiting'
+  let approved = wasWaiting ? deciding.approved : undefined
+  if (approved === undefined) {
+    const reviews = job.plan ? [job.plan.review] : []
+    if (step.team)
+      await scripts.log(`The template asks for someone of ${step.team}, which tfleet does not check`)
+    const answer = await new Approval(host, deciding.approve).ask(
+      reviews,
+      wasWaiting ? { type: 'review', reviews, deferred: [], unplanned: [] } : undefined,
+    )
+    if (answer === 'nobody' || answer === 'stopped') return 'waiting'
+    approved = answer === 'approved'
+  }
+
+  progress.decision = { approved, by: describeUser(), at: new Date().toISOString() }
+  await writeRecord(job, 'running')
+  await scripts.log(`${approved ? 'Approved' : 'Rejected'} by ${progress.decision.by}`)
+  await (approved ? scripts.run(step.commands) : scripts.run(step.onReject, 'onReject'))
+  return approved ? 'succeeded' : 'rejected'
+}
+
+function titleOf({ type, name }: Step): string {
+  return name ? `${type} "${name}"` : type
+}

@@ -1,0 +1,61 @@
+import { createHash } from 'node:crypto'
+import type { PlanArtifact } from '../deployment/plan.ts'
+import type { Engine } from '../engine/engine.ts'
+import type { Findings } from '../review/find-secrets.ts'
+import type { Review } from '../review/review.ts'
+import type { Remote } from '../source/git.ts'
+import type { JobStep } from './request.ts'
+import type { Step } from './template.ts'
+
+/** All that a job is, as plain data, so that another process can carry it on. It holds secrets. */
+export interface Job extends Setup {
+  run: string
+  commit: string
+  branch: string
+  /** There is none if no step needs one and none is installed. */
+  engine?: Engine
+  /** One for each step. */
+  progress: JobStep[]
+  /** The latest plan with changes, until it is applied. */
+  plan?: { goal: 'apply' | 'destroy'; review: Review; artifact: PlanArtifact }
+  /** What scripts have stored with the Context extension, as JSON. */
+  context: string
+  secrets?: Findings
+}
+
+/** What is known before the repository is cloned. */
+export interface Setup {
+  template: string
+  steps: Step[]
+  remote: Remote
+  folder: string
+  organization: string
+  workspace: string
+  variables: Record<string, string>
+  environment: Record<string, string>
+  globals: Record<string, string>
+  engineNamed?: string
+  lockTimeout?: string
+}
+
+export function defaultWorkspace({ address }: Remote, folder: string): string {
+  const repository = address.replace(/^file:\/\//, '').replace(/(\.git)?\/*$/, '')
+  const name = (/[\w-]*$/.exec(repository)?.[0] ?? '').slice(0, 40)
+  return `${name || 'workspace'}-${createHash('sha256').update(`${repository}\0${folder}`).digest('hex').slice(0, 8)}`
+}
+
+/** A workspace's own variable wins. An inputs map stands in for the globals of its own kind. */
+export function variablesOf(
+  { variables, environment, globals }: Setup,
+  { inputsEnv, inputsTerraform }: Step,
+) {
+  const named = (inputs: Record<string, string> | undefined) =>
+    inputs &&
+    Object.fromEntries(Object.entries(inputs).map(([name, global]) => [name, globals[global] as string]))
+  const forEngine = { ...(named(inputsEnv) ?? globals), ...environment }
+  return {
+    environment: forEngine,
+    terraform: { ...(named(inputsTerraform) ?? globals), ...variables },
+    forScripts: { ...forEngine, ...named(inputsTerraform), ...variables },
+  }
+}

@@ -1,0 +1,54 @@
+import type { Failure } from '../errors.ts'
+import type { DeploymentResult } from '../run/options.ts'
+
+/** A Terrakube template, as a job on a git repository. Relative paths start from the current folder. */
+export interface JobRequest {
+  template: string
+  /** Only reads the template, and returns its steps. Nothing else is needed then. */
+  validate?: boolean
+  repo?: string
+  /** A branch or a tag. Default: the repository's own. */
+  branch?: string
+  commit?: string
+  /** Of the root module, in the repository. */
+  folder?: string
+  organization?: string
+  /** Default: made from the repository's address and the folder. */
+  workspace?: string
+  /** The workspace's Terraform variables, each as the text after `--var NAME=`. */
+  variables?: Record<string, string>
+  environment?: Record<string, string>
+  /** The organization's variables. */
+  globals?: Record<string, string>
+  engine?: string
+  lockTimeout?: string
+}
+
+/** A job that waits for approval. Without `approved`, the `approve` callback is asked. */
+export interface ResumeRequest {
+  run: string
+  approved?: boolean
+}
+
+export interface JobStep {
+  step: number
+  type: string
+  name?: string
+  status: 'pending' | 'succeeded' | 'skipped' | 'waiting' | 'rejected' | 'failed' | 'interrupted'
+  /** Such as `BASH after`, in the order of their priorities. */
+  commands: string[]
+  /** Who should decide. It is not enforced. */
+  team?: string
+  decision?: { approved: boolean; by: string; at: string }
+}
+
+export interface JobResult {
+  outcome: 'succeeded' | 'waiting' | 'rejected' | 'failed' | 'interrupted'
+  /** The job's id, for `resume`. */
+  run?: string
+  commit?: string
+  steps: JobStep[]
+  /** The workspace, as its last Terraform step left it. */
+  deployments: DeploymentResult[]
+  error?: Failure
+}

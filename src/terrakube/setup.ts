@@ -1,0 +1,131 @@
+import { mkdtemp, rm } from 'node:fs/promises'
+import { tmpdir } from 'node:os'
+import { join, normalize, resolve } from 'node:path'
+import { findExecutable } from '../engine/locate.ts'
+import { badInput, TfleetError } from '../errors.ts'
+import { readUserFile } from '../files.ts'
+import { Problems } from '../fleet/file/problems.ts'
+import type { Secrets } from '../review/secrets.ts'
+import { clone, type Remote, remoteOf } from '../source/git.ts'
+import { credentialsIn } from '../values/credentials.ts'
+import { parseDuration } from '../values/duration.ts'
+import { defaultWorkspace, type Setup } from './job.ts'
+import type { JobRequest } from './request.ts'
+import { allCommandsOf, parseCommands, type Step } from './template.ts'
+
+/** Checks all that can be checked before a job starts, and fetches the commands that its steps import. */
+export async function setUp(
+  request: JobRequest,
+  written: Step[],
+  secrets: Secrets,
+  signal: AbortSignal,
+): Promise<Setup> {
+  const {
+    repo,
+    commit,
+    organization = 'default',
+    variables = {},
+    environment = {},
+    globals = {},
+    lockTimeout,
+  } = request
+  if (!repo)
+    throw badInput(
+      { file: '--repo' },
+      'a job needs a repository.',
+      'To only read the template, pass --validate.',
+    )
+  if (commit !== undefined && !/^[\da-f]{4,64}$/i.test(commit))
+    throw badInput(
+      { file: '--commit' },
+      'this is not the hash of a commit.',
+      'Name a branch or a tag with --branch.',
+    )
+  const folder = normalize(`./${request.folder ?? ''}/`).slice(0, -1)
+  if (/^\.\.(\/|$)/.test(folder)) throw badInput({ file: '--folder' }, 'it must be inside the repository.')
+  parseDuration(lockTimeout ?? '0', { file: '--lock-timeout' })
+
+  const remote = concealedRemote(repo, secrets)
+  const workspace = request.workspace ?? defaultWorkspace(remote, folder)
+  for (const [flag, id] of Object.entries({ '--organization': organization, '--workspace': workspace }))
+    if (!/^\w[\w.-]{0,127}$/.test(id))
+      throw badInput({ file: flag }, 'an id has letters, digits, _, - and dots.')
+  const template = resolve(request.template)
+  checkInputs(template, written, globals)
+
+  await findGroovy(written)
+  const steps: Step[] = []
+  for (const step of written) steps.push(await withImports(step, secrets, signal))
+  await findGroovy(steps)
+  const engineNamed = request.engine || process.env.TFLEET_ENGINE || undefined
+  return {
+    template,
+    steps,
+    remote,
+    folder,
+    organization,
+    workspace,
+    variables,
+    environment,
+    globals,
+    engineNamed,
+    lockTimeout,
+  }
+}
+
+export function concealedRemote(address: string, secrets: Secrets): Remote {
+  const remote = remoteOf(address)
+  const { user = '', password } = remote.login ?? {}
+  secrets.declare(address.startsWith('ssh:') ? [] : [...credentialsIn(address), password || user])
+  return remote
+}
+
+/** Returns nothing if no step needs it. */
+export async function findGroovy(steps: Step[]): Promise<string | undefined> {
+  const needing = steps.flatMap(allCommandsOf).find(({ runtime }) => runtime === 'GROOVY')
+  const path = needing && (await findExecutable('groovy'))
+  if (path || !needing) return path
+  throw new TfleetError(
+    'GROOVY_UNAVAILABLE',
+    'The template has a GROOVY command, but groovy is not on PATH.',
+    {
+      hint: 'Install Groovy and Java, such as with `micromamba install -c conda-forge groovy`.',
+      diagnostics: [{ severity: 'error', summary: 'This needs Groovy', place: needing.place }],
+    },
+  )
+}
+
+function checkInputs(template: string, steps: Step[], globals: Record<string, string>): void {
+  const problems = new Problems(template)
+  for (const { inputsEnv, inputsTerraform, place } of steps) {
+    const missing = [inputsEnv, inputsTerraform]
+      .flatMap((inputs) => Object.values(inputs ?? {}))
+      .filter((name) => !Object.hasOwn(globals, name))
+    if (missing.length > 0)
+      problems.add(
+        place,
+        `This step takes a global that is not set: ${[...new Set(missing)].join(', ')}`,
+        `Give it with --global ${missing[0]}=VALUE.`,
+      )
+  }
+  problems.throwIfAny()
+}
+
+/** They are read once, so that they can't change between a plan and its apply. */
+async function withImports(step: Step, secrets: Secrets, signal: AbortSignal): Promise<Step> {
+  if (!step.imports) return step
+  const { repository, branch, folder } = step.imports
+  const remote = concealedRemote(repository, secrets)
+  const checkout = await mkdtemp(join(tmpdir(), 'tfleet-'))
+  try {
+    await clone(remote, { branch }, checkout, signal)
+    const path = join('/', folder, 'commands.yaml')
+    const file = `${remote.address}/${path}`
+    const content = await readUserFile(join(checkout, path)).catch(({ message }) => {
+      throw badInput(step.place, message.replace(join(checkout, path), file))
+    })
+    return { ...step, commands: parseCommands(file, content) }
+  } finally {
+    await rm(checkout, { recursive: true, force: true })
+  }
+}

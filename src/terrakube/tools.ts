@@ -1,0 +1,89 @@
+import { chmod, cp, mkdir, readdir, rm, stat, writeFile } from 'node:fs/promises'
+import { dirname, join } from 'node:path'
+import { shellWord } from '../deployment/recovery.ts'
+import type { Engine } from '../engine/engine.ts'
+import { TfleetError, toFailure } from '../errors.ts'
+import { ifPresent } from '../files.ts'
+import type { Secrets } from '../review/secrets.ts'
+import { clone } from '../source/git.ts'
+import type { Job } from './job.ts'
+import { concealedRemote } from './setup.ts'
+
+const DEFAULT_REPOSITORY = 'https://github.com/AzBuilder/terrakube-extensions'
+
+export const TOOLS = '.terrakube/tools'
+export const TOOLS_REPOSITORY = '.terrakube/toolsRepository'
+const ENGINE = '.terrakube/engine'
+
+/** Once for a job, so that no tool changes between a plan and its apply. Each working directory gets its own. */
+export async function fetchTools(
+  root: string,
+  { folder, engine }: Job,
+  secrets: Secrets,
+  signal: AbortSignal,
+): Promise<void> {
+  const remote = concealedRemote(process.env.TerrakubeToolsRepository || DEFAULT_REPOSITORY, secrets)
+  const [first = root, second] = new Set([root, join(root, folder)])
+  for (const each of [first, second ?? first])
+    await rm(join(each, TOOLS_REPOSITORY), { recursive: true, force: true })
+  await clone(
+    remote,
+    { branch: process.env.TerrakubeToolsBranch || 'main' },
+    join(first, TOOLS_REPOSITORY),
+    signal,
+  ).catch((error) => {
+    const { code, message, diagnostics } = toFailure(error)
+    throw new TfleetError(code, `The tools repository: ${message}`, {
+      diagnostics,
+      hint: 'TerrakubeToolsRepository and TerrakubeToolsBranch name it.',
+    })
+  })
+  if (second)
+    await cp(join(first, TOOLS_REPOSITORY), join(second, TOOLS_REPOSITORY), {
+      recursive: true,
+      verbatimSymlinks: true,
+    })
+  for (const each of [first, second ?? first]) await mkdir(join(each, TOOLS), { recursive: true })
+  if (engine) await nameEngine(join(root, ENGINE), engine)
+}
+
+/** Templates call `terraform`, and only the job's own engine can read its plan. */
+async function nameEngine(folder: string, { name, path }: Engine): Promise<void> {
+  await mkdir(folder, { recursive: true })
+  for (const each of new Set(['terraform', name]))
+    await writeFile(join(folder, each), `#!/bin/sh\nPATH=\${PATH#*:} exec ${shellWord(path)} "$@"\n`, {
+      mode: 0o755,
+    })
+}
+
+/** Made anew for each command, since the one before may have installed something. */
+export async function searchPathFor(root: string, workingDirectory: string, inherited = ''): Promise<string> {
+  const tools = []
+  for (const each of new Set([workingDirectory, root])) tools.push(...(await walk(join(each, TOOLS))).folders)
+  const scripts = []
+  for (const each of [join(workingDirectory, TOOLS_REPOSITORY), workingDirectory])
+    scripts.push(...(await filesEndingIn('.sh', each)))
+  for (const script of scripts)
+    await ifPresent(stat(script).then(({ mode }) => (mode & 0o100 ? undefined : chmod(script, mode | 0o111))))
+  return [join(root, ENGINE), inherited, ...tools, ...new Set(scripts.map(dirname))].filter(Boolean).join(':')
+}
+
+export async function groovyRootsFor(workingDirectory: string): Promise<string[]> {
+  const sources = await filesEndingIn('.groovy', join(workingDirectory, TOOLS_REPOSITORY))
+  return [...new Set(sources.map(dirname)), workingDirectory]
+}
+
+async function filesEndingIn(ending: string, folder: string): Promise<string[]> {
+  return (await walk(folder)).files.filter((file) => file.endsWith(ending))
+}
+
+async function walk(top: string): Promise<{ folders: string[]; files: string[] }> {
+  const [folders, files] = [[top], [] as string[]]
+  for (const folder of folders) {
+    for (const entry of (await ifPresent(readdir(folder, { withFileTypes: true }))) ?? []) {
+      if (!entry.isDirectory()) files.push(join(folder, entry.name))
+      else if (!/^\.(git|terraform|terrakube)$/.test(entry.name)) folders.push(join(folder, entry.name))
+    }
+  }
+  return { folders, files }
+}

@@ -1,0 +1,44 @@
+import type { JobResult, JobStep } from '../terrakube/request.ts'
+import { asText, type Colour, type Paint } from './style.ts'
+import { drawOutputsOf } from './summary.ts'
+
+const VERDICTS: Record<JobResult['outcome'], [words: string, colour: Colour]> = {
+  succeeded: ['is done', 'green'],
+  waiting: ['waits for approval', 'yellow'],
+  rejected: ['was rejected', 'red'],
+  failed: ['has failed', 'red'],
+  interrupted: ['was interrupted', 'yellow'],
+}
+
+/** A template's steps, each with its commands. */
+export function drawSteps(steps: JobStep[]): string[] {
+  return steps.flatMap((step) => [
+    titleOf(step),
+    ...step.commands.map((command) => `         ${asText(command)}`),
+  ])
+}
+
+/** The outputs, how each step ended, and what to do next. */
+export function drawJob({ run, outcome, steps, deployments }: JobResult, paint: Paint): string[] {
+  const [words, colour] = VERDICTS[outcome]
+  const width = steps.reduce((widest, step) => Math.max(widest, titleOf(step).length), 0)
+  const lines = steps.map((step) => {
+    const { status, decision } = step
+    return `${titleOf(step).padEnd(width)}  ${status}${decision ? `, by ${asText(decision.by)}` : ''}`
+  })
+  const next = [`  tfleet resume ${run} --approve`, `  tfleet resume ${run} --reject`]
+  return [
+    ...deployments.flatMap((each) => drawOutputsOf(each, paint)),
+    '',
+    ...lines,
+    '',
+    paint(colour, paint('bold', `Job ${run} ${words}.`)),
+    ...(outcome === 'waiting' ? next : []),
+  ]
+}
+
+function titleOf({ step, type, name, team }: JobStep): string {
+  return asText(
+    `${String(step).padStart(5)}  ${[type, name && `"${name}"`, team && `(team ${team})`].filter(Boolean).join(' ')}`,
+  )
+}
