@@ -11,6 +11,7 @@ const LAYERS = [
   'aws/',
   'ledger/',
   'hooks/',
+  'providers/',
   'deployment/',
   'run/',
   'orga/',

@@ -10,11 +10,19 @@ const CACHE = join(root, '.cache/toolchain')
 const ENVIRONMENTS = {
   engines: ['terraform=1.15.5', 'opentofu=1.11.5'],
   oldest: ['terraform=1.5.7'],
-  providers: ['terraform-provider-aws=6.46.0', 'terraform-provider-random=3.9.0'],
+  providers: [
+    'terraform-provider-aws=6.46.0',
+    'terraform-provider-random=3.9.0',
+    'terraform-provider-local=2.9.0',
+    'terraform-provider-tls=4.3.0',
+  ],
+  olderProviders: ['terraform-provider-random=3.8.1'],
   moto: ['moto=5.1.22', 'flask-cors'],
   groovy: ['groovy=5_0_4'],
   opa: ['opa=1.17.0'],
 }
+
+const FOR_BENCHMARKS = { terragrunt: ['terragrunt=1.0.6'] }
 
 function create(name, packages) {
   const prefix = join(CACHE, name)
@@ -27,17 +35,19 @@ function create(name, packages) {
 }
 
 /** A CLI configuration that gives both engines the providers from disk, and keeps them off the network. */
-function writeCliConfiguration(plugins) {
+function writeCliConfiguration(...sources) {
   const mirror = join(CACHE, 'mirror')
   rmSync(mirror, { recursive: true, force: true })
   mkdirSync(mirror, { recursive: true })
-  for (const host of plugins ? ['registry.terraform.io', 'registry.opentofu.org'] : []) {
+  for (const plugins of sources.filter(Boolean)) {
     // The engines follow a link to a file in a mirror, but not one to a folder.
     for (const name of readdirSync(plugins, { recursive: true }).filter((each) =>
       each.includes('terraform-provider-'),
     )) {
-      mkdirSync(dirname(join(mirror, host, name)), { recursive: true })
-      symlinkSync(join(plugins, name), join(mirror, host, name))
+      for (const host of ['registry.terraform.io', 'registry.opentofu.org']) {
+        mkdirSync(dirname(join(mirror, host, name)), { recursive: true })
+        symlinkSync(join(plugins, name), join(mirror, host, name))
+      }
     }
   }
   const file = join(CACHE, 'cli.tfrc')
@@ -49,8 +59,9 @@ function writeCliConfiguration(plugins) {
 }
 
 /** Returns the path of each program, or leaves it out where it can't be had. */
-export async function setUpToolchain() {
-  if (findOnPath('micromamba')) for (const entry of Object.entries(ENVIRONMENTS)) create(...entry)
+export async function setUpToolchain({ forBenchmarks = false } = {}) {
+  const environments = { ...ENVIRONMENTS, ...(forBenchmarks && FOR_BENCHMARKS) }
+  if (findOnPath('micromamba')) for (const entry of Object.entries(environments)) create(...entry)
   const cached = (path) => [join(CACHE, path)].find(existsSync)
   const terraform = cached('engines/bin/terraform') ?? findOnPath('terraform')
   const providers = cached('providers/plugins/registry.terraform.io')
@@ -66,9 +77,13 @@ export async function setUpToolchain() {
     opa: cached('opa/bin/opa') ?? findOnPath('opa'),
     // conda-forge's lacks the system user that sshd needs when root starts it.
     sshd: findOnPath('sshd') ?? ['/usr/sbin/sshd'].find(existsSync),
+    terragrunt: cached('terragrunt/bin/terragrunt') ?? findOnPath('terragrunt'),
     git: findOnPath('git'),
     tmux: findOnPath('tmux'),
-    cliConfiguration: writeCliConfiguration(providers),
+    cliConfiguration: writeCliConfiguration(
+      providers,
+      cached('olderProviders/plugins/registry.terraform.io'),
+    ),
   }
   writeFileSync(join(CACHE, 'paths.json'), JSON.stringify(toolchain, null, 2))
   return toolchain

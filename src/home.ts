@@ -2,7 +2,7 @@ import { mkdir, realpath } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { join, resolve } from 'node:path'
 
-type Area = 'engines' | 'providers' | 'work' | 'logs' | 'rescued' | 'executor' | 'states' | 'runs'
+type Area = 'engines' | 'providers' | 'host' | 'work' | 'logs' | 'rescued' | 'executor' | 'states' | 'runs'
 
 /** A part of tfleet's own folder, which need not exist yet. */
 export function homePath(area: Area): string {

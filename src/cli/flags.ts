@@ -36,6 +36,8 @@ export function fileHere(): string | undefined {
   return [FLEET_FILE, 'package.yaml'].find(existsSync)
 }
 
+export const NO_PROVIDER_HOST = ['--no-provider-host', 'let the engine start every provider itself'] as const
+
 export const collect = (value: string, earlier: string[] = []) => [...earlier, value]
 
 export function addFileFlag(command: Command): Command {

@@ -5,7 +5,7 @@ import { drawFailure } from '../views/diagnostics.ts'
 import { drawJob, drawSteps } from '../views/job.ts'
 import { drawJson } from '../views/json.ts'
 import { supervise } from './client.ts'
-import { addDisplayFlags, collect, type DisplayFlags } from './flags.ts'
+import { addDisplayFlags, collect, type DisplayFlags, NO_PROVIDER_HOST } from './flags.ts'
 import { askForYes } from './prompt.ts'
 import type { Job } from './protocol.ts'
 import { drawEvents } from './run-command.ts'
@@ -30,6 +30,7 @@ export function addJobCommands(program: Command, setExitCode: (code: number) => 
     .option('--global <NAME=VALUE>', "an organization's variable, for inputsEnv and inputsTerraform", collect)
     .option('--engine <terraform|tofu|PATH>', 'default: $TFLEET_ENGINE, else terraform, else tofu')
     .option('--lock-timeout <DURATION>', "wait this long for the state's lock, such as 5m")
+    .option(...NO_PROVIDER_HOST)
   addDisplayFlags(terrakube).action(async (template, flags) => {
     const { validate, repo, branch, commit, folder, organization, workspace, engine, lockTimeout } = flags
     const [variables, environment, globals] = ['var', 'env', 'global'].map((name) =>
@@ -59,6 +60,7 @@ export function addJobCommands(program: Command, setExitCode: (code: number) => 
     .argument('<RUN>', "the job's id")
     .addOption(new Option('--approve', 'approve the step that it waits at').conflicts('reject'))
     .option('--reject', 'reject it')
+    .option(...NO_PROVIDER_HOST)
   addDisplayFlags(resume).action(async (run, flags) => {
     const approved = flags.approve ?? (flags.reject && false)
     setExitCode(await watchJob({ call: 'resume', request: { run, approved } }, flags))
@@ -67,11 +69,16 @@ export function addJobCommands(program: Command, setExitCode: (code: number) => 
 
 async function watchJob(
   job: Pick<Job, 'call' | 'request'>,
-  { json, verbose, showSensitive }: DisplayFlags,
+  { json, verbose, showSensitive, providerHost }: DisplayFlags & { providerHost?: boolean },
 ): Promise<number> {
   const people = json ? stderr : stdout
   const result = await supervise<JobResult>(
-    { ...job, options: { showSensitive }, approval: process.stdin.isTTY ? 'ask' : undefined, verbose },
+    {
+      ...job,
+      options: { showSensitive, providerHost },
+      approval: process.stdin.isTTY ? 'ask' : undefined,
+      verbose,
+    },
     {
       draw: (events) => drawEvents(events, people),
       ask: (cancel) => askForYes('Do you approve this step? Any other answer rejects the job.', cancel),

@@ -9,7 +9,13 @@ import type { JobRequest, ResumeRequest } from '../terrakube/request.ts'
 export interface Job {
   call: 'plan' | 'apply' | 'destroy' | 'outputs' | 'orgaDeployer' | 'terrakube' | 'resume'
   request: Request | JobRequest | ResumeRequest | OrgaDeployerRequest | { workdir: string; engine?: string }
-  options: { jobs?: number; showSensitive?: boolean; destroy?: boolean; reveal?: boolean }
+  options: {
+    jobs?: number
+    showSensitive?: boolean
+    destroy?: boolean
+    reveal?: boolean
+    providerHost?: boolean
+  }
   approval?: 'ask' | 'automatic'
   verbose?: boolean
 }

@@ -12,6 +12,7 @@ import {
   addRequestFlags,
   collect,
   type DisplayFlags,
+  NO_PROVIDER_HOST,
   parseJobs,
   type RequestFlags,
   toRequest,
@@ -27,6 +28,7 @@ export interface RunFlags extends RequestFlags, DisplayFlags {
   check?: boolean
   detailedExitcode?: boolean
   jobs?: number
+  providerHost?: boolean
 }
 
 const QUESTIONS = {
@@ -44,6 +46,7 @@ export function addRunFlags(command: Command, verb: Verb): Command {
   command.option('--detailed-exitcode', 'exit 2 when there are changes')
   command.addOption(new Option('--jobs <N>', 'deployments at once').argParser(parseJobs))
   command.option('--drift', 'show changes made outside the engine; in a fleet, plan everything')
+  command.option(...NO_PROVIDER_HOST)
   addFleetFlags(command)
     .option('--prune', 'destroy deployments that have left the fleet, with nobody to ask')
     .option('--allow-destroy <GLOB>', 'let these protected resources be deleted or replaced', collect)
@@ -85,7 +88,12 @@ async function runJob(
   const job: Job = {
     call,
     request: 'fleet' in request && personDecides ? { ...request, prune: true } : request,
-    options: { jobs: flags.jobs, showSensitive: flags.showSensitive, destroy: verb === 'destroy' },
+    options: {
+      providerHost: flags.providerHost,
+      jobs: flags.jobs,
+      showSensitive: flags.showSensitive,
+      destroy: verb === 'destroy',
+    },
     approval,
     verbose: flags.verbose,
   }

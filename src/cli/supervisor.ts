@@ -36,6 +36,7 @@ async function runJob(job: Job): Promise<void> {
   }
   const options = {
     ...job.options,
+    providerHost: job.options.providerHost !== false,
     approve: job.approval && { ask, automatic: () => true }[job.approval],
     onEvent: (event: RunEvent) => report(event, job),
     drainSignal: stops.drain.signal,

@@ -4,9 +4,10 @@ import type { StateJson } from '../engine/state-json.ts'
 import { TfleetError, toFailure } from '../errors.ts'
 import { ifPresent, PRIVATE_FILE } from '../files.ts'
 import { secretsOfState } from '../review/find-secrets.ts'
-import { parseJson } from '../values/json.ts'
+import { mapValues, parseJson } from '../values/json.ts'
 import { MASKED } from '../values/mask.ts'
 import { ApplyOutput } from './apply-output.ts'
+import { checkScripts } from './commands.ts'
 import type { Applied } from './deployment.ts'
 import { hasHooks, runHooks, type Scene, withOnFailure } from './hook-points.ts'
 import { workspaceOf } from './init.ts'
@@ -22,11 +23,17 @@ export async function applyWithHooks(session: Session, artifact: PlanArtifact): 
   const { goal } = session.deployment
   const scene: Scene = { session }
   if (hasHooks(session, goal, 'before', 'after', 'onFailure')) {
-    scene.outputs = produced(session, (await pullState(session)).outputs ?? {}).values
+    const { outputs = {} } = await pullState(session)
+    const recorded = goal === 'destroy' ? session.deployment.hooks?.recordedOutputs : undefined
+    scene.outputs = produced(session, {
+      ...mapValues(recorded ?? {}, (json) => ({ value: parseJson(json) })),
+      ...outputs,
+    }).values
     const shown = artifact.plan && (await showPlan(session, await restorePlan(session, artifact)))
     if (shown) scene.plan = await showToHooks(session, shown.plan, true)
   }
   if (artifact.plan) await runHooks(goal, 'before', scene)
+  if (hasHooks(session, goal, 'beforeInit', 'before')) checkScripts(artifact.scripts)
   const applied = await withOnFailure(goal, scene, () => applySavedPlan(session, artifact))
   if ((artifact.plan || artifact.owesHooks) && hasHooks(session, goal, 'after')) {
     await runHooks(goal, 'after', goal === 'apply' ? { ...scene, outputs: applied.values } : scene)

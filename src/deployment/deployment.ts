@@ -4,6 +4,7 @@ import type { Diagnostic, Place } from '../errors.ts'
 import type { Hook } from '../fleet/hooks.ts'
 import type { Filled } from '../fleet/template.ts'
 import type { Attribute } from '../hcl/body.ts'
+import type { Shared } from '../providers/stand.ts'
 import type { Review } from '../review/review.ts'
 import type { Output } from '../review/secrets.ts'
 import type { Intent } from '../review/within.ts'
@@ -41,6 +42,8 @@ export interface DeploymentHooks {
   /** Where they run. Default: the work folder. */
   folder?: string
   labels?: Record<string, string>
+  /** As JSON, for a destroy's hook that is tried again when the state has none left. */
+  recordedOutputs?: Record<string, string>
 }
 
 /** What a fleet adds. Its deployments run in private copies, so their folders are inside `copy.root`. */
@@ -120,6 +123,8 @@ export interface Context {
   stop: Stop
   /** The providers that this run has chosen for each configuration, as lock files. */
   lockFiles: Map<string, string>
+  /** There is none if it is turned off. */
+  providerHost?: { shared: Shared; applies: boolean }
   /** A lock for engines to keep alive in place of the work folder's. */
   lockFd?: number
   /** Takes masked events only. Never rejects. */

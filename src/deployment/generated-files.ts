@@ -12,13 +12,15 @@ export function isGenerated(name: string): boolean {
   return name.startsWith(PREFIX)
 }
 
-export function generatedPath({ folder }: Workplace, name: string): string {
+type Destination = { folder: { path: string } } & Partial<Pick<Workplace, 'origins'>>
+
+export function generatedPath({ folder }: Destination, name: string): string {
   return join(folder.path, PREFIX + name)
 }
 
 /** Writes configuration beside a root's own. It is private, and no diagnostic quotes it. */
 export async function writeGenerated(
-  workplace: Workplace,
+  workplace: Destination,
   name: string,
   content: object | string,
 ): Promise<void> {
@@ -28,7 +30,7 @@ export async function writeGenerated(
     typeof content === 'string' ? content : `${stringifyJson(content, 2)}\n`,
     PRIVATE_FILE,
   )
-  workplace.origins.set(path, { of: () => undefined })
+  workplace.origins?.set(path, { of: () => undefined })
 }
 
 export async function removeGenerated(folder: string): Promise<void> {

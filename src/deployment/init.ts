@@ -14,8 +14,8 @@ import type { Attribute } from '../hcl/body.ts'
 import { constantOf } from '../source/module.ts'
 import { noConfiguration } from '../source/outline.ts'
 import { parseJson } from '../values/json.ts'
+import { initWithHost } from './hosted-init.ts'
 import { check } from './outcome.ts'
-import { sharingProviders } from './provider-cache.ts'
 import { announce, runQuietly, type Session, writeAssignments } from './session.ts'
 
 export interface Initialised {
@@ -47,7 +47,7 @@ export async function init(session: Session): Promise<Initialised> {
     if (previousRecord) await writeFile(recordFile, previousRecord)
   }
   try {
-    const outcome = await sharingProviders(session, () => runQuietly(session, { name: 'init', backendFile }))
+    const outcome = await initWithHost(session, () => runQuietly(session, { name: 'init', backendFile }))
     check(session, 'init', outcome)
     const backend = await currentBackend(session)
     const location = locateState(backend, workspace, folder.path)

@@ -8,6 +8,7 @@ import { applyWithHooks } from './apply.ts'
 import { checkScripts, outsideCopy, type Scripts } from './commands.ts'
 import type { Applied, Context, Deferred, Deployment, Lifecycle, Outputs, Planned } from './deployment.ts'
 import { hasHooks, runHooks, type Scene, withOnFailure } from './hook-points.ts'
+import { Hosting } from './hosting.ts'
 import { type Initialised, init } from './init.ts'
 import { withProvidersOfState } from './managed-files.ts'
 import { moveState } from './move.ts'
@@ -45,6 +46,7 @@ export class TerraformLifecycle implements Lifecycle<Deployment, PlanArtifact> {
       secrets,
       hooksAt,
       environment,
+      hosting: new Hosting(),
       warnings: new Warnings(),
       origins: new Map(),
     }
@@ -68,17 +70,9 @@ export class TerraformLifecycle implements Lifecycle<Deployment, PlanArtifact> {
         })
       }
 
-      const planned = await withOnFailure('plan', { session }, async () => {
-        const [state] = await both(
-          inspectState(session, initialised),
-          revised ? undefined : validate(session),
-        )
-        const widened = withProvidersOfState(session, state.content)
-        if (widened) session = await this.#prepare('change', { deployment: widened })
-        return session.deployment.managed?.preview
-          ? preview(session, () => savePlan(session, state))
-          : savePlan(session, state)
-      })
+      const planned = await withOnFailure('plan', { session }, () =>
+        this.#validateAndPlan(session, initialised, !revised),
+      )
       if ('deferred' in planned) return planned
       this.#reviewedScripts = { ...outsideCopy(planned.scripts, session), ...this.#reviewedScripts }
       this.#keepBackend = session.context.mayApply && !planned.review.hasChanges
@@ -138,6 +132,33 @@ export class TerraformLifecycle implements Lifecycle<Deployment, PlanArtifact> {
     return this.#session
   }
 
+  async #validateAndPlan(
+    given: Session,
+    initialised: Initialised,
+    isFirst: boolean,
+  ): Promise<Planned<PlanArtifact> | Deferred> {
+    // A plan validates too. Where the host has made commands cheap, this one is saved for telling why a plan failed.
+    const validatesLate = isFirst && given.hosting.isOn
+    const [state] = await both(
+      inspectState(given, initialised),
+      isFirst && !validatesLate ? validate(given) : undefined,
+    )
+    given.hosting.planFrom(state.content)
+    const widened = withProvidersOfState(given, state.content)
+    const session = widened ? await this.#prepare('change', { deployment: widened }) : given
+
+    let planned: Planned<PlanArtifact> | Deferred | undefined
+    try {
+      planned = await (session.deployment.managed?.preview
+        ? preview(session, () => savePlan(session, state))
+        : savePlan(session, state))
+      return planned
+    } finally {
+      if (validatesLate && !(planned && 'review' in planned) && !session.context.stop.drain.aborted)
+        await validate(await this.#prepare('change'))
+    }
+  }
+
   /** Runs hooks that may write configuration, which is then read again. */
   async #changeFiles(phase: Phase, point: Point, scene: Scene): Promise<Session> {
     if (!hasHooks(scene.session, phase, point)) return scene.session
@@ -177,6 +198,8 @@ export class TerraformLifecycle implements Lifecycle<Deployment, PlanArtifact> {
         diagnostics: [...warnings.take(), ...failure.diagnostics],
       })
       throw new TfleetError(masked.code, masked.message, masked)
+    } finally {
+      await this.#parts.hosting.rest()
     }
   }
 }

@@ -86,7 +86,7 @@ export function writeOverrides(workplace: Workplace, { variables }: Declarations
 /** Overrides a backend that would keep the state inside the folder. Returns the type of what it wrote. */
 export async function keepStateAt(
   path: string,
-  workplace: Workplace,
+  folder: string,
   { backend, broken }: Declarations,
 ): Promise<string | undefined> {
   const written = await constantOf(backend?.settings.find(({ name }) => name === 'path'))
@@ -94,6 +94,8 @@ export async function keepStateAt(
   // A backend may be in the part that could not be read.
   if (isOutside || (broken && !backend)) return undefined
   const local = { path, workspace_dir: `${path}.d` }
-  await writeGenerated(workplace, 'state_override.tf.json', { terraform: { backend: { local } } })
+  await writeGenerated({ folder: { path: folder } }, 'state_override.tf.json', {
+    terraform: { backend: { local } },
+  })
   return 'local'
 }

@@ -69,7 +69,7 @@ export async function configure(
   const inputsFile =
     attributes.length > 0 ? await writeAssignments(workplace, 'inputs.tfvars', attributes) : undefined
   const generatedBackend = statePath
-    ? await keepStateAt(statePath, workplace, declarations)
+    ? await keepStateAt(statePath, folder.path, declarations)
     : deployment.generatedBackend
   const backend = generatedBackend
     ? { type: generatedBackend, settings: [], place: { file: '--backend' } }

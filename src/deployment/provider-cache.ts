@@ -10,7 +10,7 @@ import type { Workplace } from './session.ts'
 export const LOCK_FILE = '.terraform.lock.hcl'
 
 /** Whether the work folder's lock file is tfleet's own, and not one that a user keeps. */
-function isDisposable({ deployment, folder }: Workplace): boolean {
+export function isDisposable({ deployment, folder }: Workplace): boolean {
   return deployment.managed !== undefined || deployment.statePath !== undefined || folder.temporary
 }
 

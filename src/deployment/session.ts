@@ -11,6 +11,7 @@ import type { Secrets } from '../review/secrets.ts'
 import type { Declarations } from '../source/module.ts'
 import type { Context, Deployment, Step } from './deployment.ts'
 import type { HookSource } from './hook-points.ts'
+import type { Hosting } from './hosting.ts'
 import { cacheEnvironment } from './provider-cache.ts'
 import type { WorkFolder } from './work-folder.ts'
 
@@ -27,6 +28,7 @@ export interface Workplace {
   /** By the absolute path of each file that tfleet wrote. */
   origins: Map<string, Origin>
   inputsFile?: string
+  hosting: Hosting
   hooksAt: HookSource
   /** More for the engine's environment. A hook may add to it. */
   environment: NodeJS.ProcessEnv
@@ -71,12 +73,19 @@ export function log({ context, secrets }: Workplace, level: 'info' | 'detail', t
   return context.notify({ type: 'log', level, text: secrets.text(text) })
 }
 
-export function runEngine(workplace: Workplace, command: Command, onMessage?: OnMessage): Promise<Outcome> {
+export async function runEngine(
+  workplace: Workplace,
+  command: Command,
+  onMessage?: OnMessage,
+): Promise<Outcome> {
   const { deployment, context, folder, inputsFile } = workplace
   const options = {
     engine: deployment.engine,
     cwd: folder.path,
-    environment: environmentIn(workplace, command),
+    environment: {
+      ...environmentIn(workplace, command),
+      ...(await workplace.hosting.environmentFor(workplace, command, environmentIn(workplace))),
+    },
     lockFd: context.lockFd ?? folder.lockFd,
     lockTimeout: deployment.lockTimeout,
     inputsFile,

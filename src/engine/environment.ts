@@ -28,10 +28,17 @@ export function environmentFor(command: Command, environment: NodeJS.ProcessEnv)
 }
 
 export async function usesPluginCache(environment: NodeJS.ProcessEnv): Promise<boolean> {
-  if (environment.TF_PLUGIN_CACHE_DIR) return true
+  return (
+    Boolean(environment.TF_PLUGIN_CACHE_DIR) ||
+    /^\s*plugin_cache_dir\b/m.test(await readCliConfiguration(environment))
+  )
+}
+
+/** The text of every file that either engine may take its own settings from. */
+export async function readCliConfiguration(environment: NodeJS.ProcessEnv): Promise<string> {
   const files = environment.TF_CLI_CONFIG_FILE
     ? [environment.TF_CLI_CONFIG_FILE]
     : ['.terraformrc', '.tofurc', '.config/opentofu/tofurc'].map((name) => join(homedir(), name))
   const texts = await Promise.all(files.map((file) => readFile(file, 'utf8').catch(() => '')))
-  return texts.some((text) => /^\s*plugin_cache_dir\b/m.test(text))
+  return texts.join('\n')
 }

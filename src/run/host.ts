@@ -12,6 +12,7 @@ export class Host {
   readonly #options: RunOptions
   readonly #broken = new AbortController()
   readonly #lockFiles = new Map<string, string>()
+  readonly #providerHost: Context['providerHost']
   #lastEvent: Promise<void> = Promise.resolve()
 
   constructor(options: RunOptions) {
@@ -21,6 +22,10 @@ export class Host {
     this.jobs = jobs
     this.showSensitive = options.showSensitive === true
     this.#options = options
+    const hosts = options.providerHost !== false && process.env.TFLEET_PROVIDER_HOST !== 'off'
+    this.#providerHost = hosts
+      ? { shared: { schemas: new Map(), validations: new Map() }, applies: options.providerHost === true }
+      : undefined
     this.stop = {
       drain: anyOf(this.#broken.signal, drainSignal, signal, forceSignal),
       interrupt: anyOf(signal, forceSignal),
@@ -60,6 +65,7 @@ export class Host {
       showSensitive: this.showSensitive,
       stop: this.stop,
       lockFiles: this.#lockFiles,
+      providerHost: this.#providerHost,
       notify: (event) => this.emit({ ...event, id }),
     }
   }

@@ -35,6 +35,11 @@ export interface RunOptions {
   /** Deployments at once. The default follows the machine's cores and memory. */
   jobs?: number
   showSensitive?: boolean
+  /**
+   * By default, large providers are hosted in this process for plans. `true` hosts them for applies too,
+   * which then can lose what they are creating if this process dies. `false` never does.
+   */
+  providerHost?: boolean
   /** Starts nothing new, and has each engine finish what is in flight and save its state. */
   signal?: AbortSignal
   /** Gentler than `signal`: starts nothing new, and lets running applies go on to their end. */

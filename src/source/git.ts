@@ -3,7 +3,7 @@ import { mkdir } from 'node:fs/promises'
 import { resolve } from 'node:path'
 import { unescape as unescapeQuery } from 'node:querystring'
 import { runProcess } from '../engine/process.ts'
-import { TfleetError } from '../errors.ts'
+import { badInput, TfleetError } from '../errors.ts'
 
 /** A repository's address, with any credentials taken out of it. */
 export interface Remote {
@@ -20,6 +20,12 @@ export interface Revision {
 export function remoteOf(given: string): Remote {
   if (existsSync(given)) return { address: resolve(given) }
   const url = /^https?:\/\/[^/]*@/i.test(given) && URL.canParse(given) ? new URL(given) : undefined
+  if (/^https?:\/\/[^/]*:[^/]*\/.*@/i.test(given) && !URL.canParse(given))
+    throw badInput(
+      { file: "A repository's URL" },
+      "it can't be read, and is not repeated here.",
+      'Write a / in its password as %2F.',
+    )
   if (!url) return { address: given }
   const [user = '', password = ''] = [url.username, url.password].map((part) => unescapeQuery(part))
   return { address: Object.assign(url, { username: '', password: '' }).href, login: { user, password } }
@@ -52,6 +58,8 @@ export async function clone(
     // A server need not give out a commit by its hash, and none does for a short one.
     if (!(await succeeds('fetch', '--quiet', '--depth=1', '--', 'origin', commit)))
       await git('fetch', '--quiet', '--tags', 'origin')
+    if (!(await succeeds('cat-file', '-e', `${commit}^{commit}`)) && !signal.aborted)
+      throw new TfleetError('CLONE_FAILED', `${remote.address} has no commit ${commit}.`)
     await git('checkout', '--quiet', '--detach', `${commit}^{commit}`)
   } else
     await git(
@@ -110,9 +118,9 @@ function withoutRepository(environment: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   return { ...environment, GIT_DIR: undefined, GIT_WORK_TREE: undefined, GIT_INDEX_FILE: undefined }
 }
 
-/** The files in a clone that are not in its commit and match a pattern. */
-export async function untrackedIn(folder: string, patterns: string[]): Promise<string[]> {
-  const args = ['--git-dir=.git', 'ls-files', '-z', '--others', '--', ...patterns]
+/** The files of a clone's commit. If it is no clone any more, none. */
+export async function trackedIn(folder: string): Promise<Set<string>> {
+  const args = ['--git-dir=.git', 'ls-files', '-z']
   const { stdout } = await runProcess({ path: 'git', args, cwd: folder, env: withoutRepository(process.env) })
-  return stdout.split('\0').filter(Boolean)
+  return new Set(stdout.split('\0').map((name) => resolve(folder, name)))
 }

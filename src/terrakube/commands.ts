@@ -1,6 +1,7 @@
 import { join, resolve } from 'node:path'
 import { engineOfFolder } from '../deployment/history.ts'
 import { isSecret } from '../deployment/inputs.ts'
+import { keepStateAt } from '../deployment/managed-files.ts'
 import { EngineFinder } from '../engine/locate.ts'
 import { TfleetError } from '../errors.ts'
 import { readUserFile } from '../files.ts'
@@ -35,7 +36,7 @@ export async function startJob(request: JobRequest, options: ApplyOptions): Prom
     const workspace = await Workspace.take(setup, host)
     try {
       const revision = await workspace.checkOut(setup, request)
-      const engine = await engineFor(setup, join(workspace.folder, setup.folder))
+      const engine = await engineFor(setup, workspace)
       const job: Job = {
         ...setup,
         ...revision,
@@ -46,7 +47,7 @@ export async function startJob(request: JobRequest, options: ApplyOptions): Prom
       }
       const text = `${setup.remote.address} at ${job.commit}, in the workspace ${job.organization}/${job.workspace}`
       await host.emit({ type: 'log', id: `job ${job.run}`, level: 'info', text: secrets.text(text) })
-      await checkVariables({ job, workspace, host, secrets })
+      await readyModule({ job, workspace, host, secrets })
       if (job.steps.flatMap(allCommandsOf).length > 0)
         await fetchTools(workspace.folder, job, secrets, host.stop.drain)
       return await carryOut(
@@ -101,14 +102,20 @@ async function carryOut(site: Omit<Site, 'server'>, deciding: Deciding): Promise
 /** A shell has settings such as `USE_TOKEN=true`, whose values are no secret. */
 const MIN_INHERITED_SECRET = 8
 
-async function engineFor({ steps, engineNamed }: Setup, folder: string) {
-  const found = new EngineFinder().find(engineNamed, await engineOfFolder(folder, join(folder, '.terraform')))
+async function engineFor(setup: Setup, workspace: Workspace) {
+  const { steps, engineNamed } = setup
+  const folder = join(workspace.folder, setup.folder)
+  const found = new EngineFinder().find(
+    engineNamed,
+    (await workspace.lastEngine()) ?? (await engineOfFolder(folder, join(folder, '.terraform'))),
+  )
   return steps.some(usesEngine) ? found : found.catch(() => undefined)
 }
 
-/** Learns which variables the module declares sensitive, before any script can print one. */
-async function checkVariables({ job, workspace, host, secrets }: Omit<Site, 'server'>): Promise<void> {
+/** Before any script runs, learns which variables are sensitive, and points the module at the workspace's state. */
+async function readyModule({ job, workspace, host, secrets }: Omit<Site, 'server'>): Promise<void> {
   const declarations = await readModule(join(workspace.folder, job.folder), job.engine?.name ?? 'terraform')
+  await keepStateAt(workspace.statePath, join(workspace.folder, job.folder), declarations)
   for (const step of job.steps) {
     const { terraform, environment } = variablesOf(job, step)
     const given = [

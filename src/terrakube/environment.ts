@@ -3,7 +3,7 @@ import { credentialsIn } from '../values/credentials.ts'
 
 /** Terrakube has a flag for a sensitive variable. Here its name must tell. */
 const SECRET_NAME =
-  /secret|token|passw(or)?d|passphrase|credential|webhook|(^|_)(key|pat)$|(api|private|access)key/i
+  /secret|token(?!s)|_pwd$|passw(or)?d|passphrase|credential|webhook|(^|_)(key|pat|pass)$|(api|private|access)key/i
 
 /** A script that runs the engine, or a cloud's own command, needs what the engine does. */
 const FOR_CLOUDS = /^(AWS|ARM|AZURE|GOOGLE|CLOUDSDK|TF)_|^GIT_CONFIG_/

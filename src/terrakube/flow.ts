@@ -2,10 +2,11 @@ import { toFailure } from '../errors.ts'
 import { describeUser } from '../lock.ts'
 import { Approval } from '../run/approval.ts'
 import type { ApplyOptions, DeploymentResult } from '../run/options.ts'
+import type { Job } from './job.ts'
 import { writeRecord } from './records.ts'
 import type { JobResult, JobStep } from './request.ts'
 import { type Site, StepScripts } from './scripts.ts'
-import { isPlan, type Step, usesEngine } from './template.ts'
+import { applierOf, isPlan, type Step, usesEngine } from './template.ts'
 import { TerraformStep } from './terraform-step.ts'
 
 export interface Deciding {
@@ -75,7 +76,8 @@ async function runApproval(
   const wasWaiting = progress.status === 'waiting'
   let approved = wasWaiting ? deciding.approved : undefined
   if (approved === undefined) {
-    const reviews = job.plan ? [job.plan.review] : []
+    const reviews = job.plan && applierOf(job.steps, step) ? [job.plan.review] : []
+    await scripts.log(`An approval releases: ${releasedBy(step, job).join(', ') || 'the end of the job'}`)
     if (step.team)
       await scripts.log(`The template asks for someone of ${step.team}, which tfleet does not check`)
     const answer = await new Approval(host, deciding.approve).ask(
@@ -91,6 +93,17 @@ async function runApproval(
   await scripts.log(`${approved ? 'Approved' : 'Rejected'} by ${progress.decision.by}`)
   await (approved ? scripts.run(step.commands) : scripts.run(step.onReject, 'onReject'))
   return approved ? 'succeeded' : 'rejected'
+}
+
+/** The steps up to the next approval. It says which of them change things with no plan that anyone has seen. */
+function releasedBy(approval: Step, { steps, plan }: Job): string[] {
+  const later = steps.slice(steps.indexOf(approval) + 1)
+  const end = later.findIndex(({ type }) => type === 'approval')
+  const reviewed = plan && applierOf(steps, approval)
+  return later.slice(0, end < 0 ? undefined : end).map((step) => {
+    const isUnseen = usesEngine(step) && !isPlan(step) && step !== reviewed
+    return `${titleOf(step)}${isUnseen ? ' (NOT PLANNED YET, and will not ask)' : ''}`
+  })
 }
 
 function titleOf({ type, name }: Step): string {

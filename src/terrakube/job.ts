@@ -39,7 +39,7 @@ export interface Setup {
 }
 
 export function defaultWorkspace({ address }: Remote, folder: string): string {
-  const repository = address.replace(/^file:\/\//, '').replace(/(\.git)?\/*$/, '')
+  const repository = address.replace(/^file:\/\/|\?.*/gs, '').replace(/(\.git)?\/*$/, '')
   const name = (/[\w-]*$/.exec(repository)?.[0] ?? '').slice(0, 40)
   return `${name || 'workspace'}-${createHash('sha256').update(`${repository}\0${folder}`).digest('hex').slice(0, 8)}`
 }

@@ -4,6 +4,7 @@ import writeAtomically from 'write-file-atomic'
 import { badInput } from '../errors.ts'
 import { ifPresent, PRIVATE_FILE, PRIVATE_FOLDER } from '../files.ts'
 import { homePath, makeHomePath } from '../home.ts'
+import { withoutCredentials } from '../values/credentials.ts'
 import type { Job } from './job.ts'
 import type { JobResult } from './request.ts'
 
@@ -34,7 +35,7 @@ export function writeRecord(job: Job, outcome: JobResult['outcome'] | 'running')
     at,
     outcome,
     template,
-    repo: remote.address,
+    repo: withoutCredentials(remote.address),
     branch,
     commit,
     folder,

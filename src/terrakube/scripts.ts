@@ -1,6 +1,5 @@
 import { randomUUID } from 'node:crypto'
 import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises'
-import { tmpdir } from 'node:os'
 import { basename, join } from 'node:path'
 import { ifPresent, PRIVATE_FILE } from '../files.ts'
 import { type Fault, runProgram } from '../hooks/command.ts'
@@ -103,7 +102,7 @@ export class StepScripts {
   }
 
   async #groovy(script: string): Promise<Fault | undefined> {
-    const exchange = await mkdtemp(join(tmpdir(), 'tfleet-'))
+    const exchange = await mkdtemp(join(this.workingDirectory, '.terrakube/call-'))
     const [launcher, call] = [join(exchange, 'Launcher.groovy'), join(exchange, 'call.json')]
     const bindings = { terraformOutputJson: this.terraformOutput, ...this.#bindings(this.terraformOutput) }
     return this.#withScript('groovy', script, async (file) => {
@@ -131,7 +130,8 @@ export class StepScripts {
     const { workspace, host } = this.#site
     const env = { ...inheritedByScripts().inherited, ...variables }
     env.PATH = await searchPathFor(workspace.folder, this.workingDirectory, env.PATH)
-    const { interrupt, force } = host.stop
+    // A job that has lost its command will go no further, and must not keep the next one waiting.
+    const { drain: interrupt, force } = host.stop
     return runProgram(
       { words, cwd: this.workingDirectory, env },
       { onLine: (line) => this.log(line), interrupt, force },

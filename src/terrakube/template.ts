@@ -97,6 +97,12 @@ export function usesEngine({ type }: Step): boolean {
   return TERRAFORM.some((each) => each === type)
 }
 
+/** The step that will apply the plan which is saved by the end of `step`, if one will. */
+export function applierOf(steps: Step[], step: Step): Step | undefined {
+  const next = steps.slice(steps.indexOf(step) + 1).find(usesEngine)
+  return next?.type === 'terraformApply' ? next : undefined
+}
+
 export function allCommandsOf({ commands, onFailure, onReject }: Step): Command[] {
   return [...commands, ...onFailure, ...onReject]
 }

@@ -14,7 +14,7 @@ import type { DeploymentResult } from '../run/options.ts'
 import { mapValues, stringifyJson } from '../values/json.ts'
 import { variablesOf } from './job.ts'
 import type { Site, StepScripts } from './scripts.ts'
-import { commandsAt, isPlan, type Step } from './template.ts'
+import { applierOf, commandsAt, isPlan, type Step } from './template.ts'
 
 /** Templates read the plan by this name. */
 const PLAN_FILE = 'terraformLibrary.tfPlan'
@@ -76,6 +76,7 @@ export class TerraformStep {
       job.plan = plan
       return { id, status: 'planned', review: plan.review, outputs: {} }
     }
+    await this.#site.workspace.noteEngine((job.engine as Engine).name)
     const { outputs } = await lifecycle.apply(plan.artifact)
     return { id, status: 'applied', review: plan.review, outputs }
   }
@@ -141,11 +142,13 @@ export class TerraformStep {
   readonly #hooksAt: HookSource = (_, phase, point) => {
     const step = this.#step
     const plansToo = !isPlan(step) && !this.#saved
+    // A plan's step runs none for an apply. It only shows, in its review, those of the step that will apply it.
+    const source = isPlan(step) && phase !== 'plan' ? applierOf(this.#site.job.steps, step) : step
     const isSkipped =
       phase === 'plan'
         ? point === 'onFailure' && isPlan(step) && step.ignoreError
-        : isPlan(step) || (plansToo && point.startsWith('before'))
-    return (isSkipped ? [] : commandsAt(step, point)).map((command) => ({
+        : plansToo && point.startsWith('before')
+    return (source && !isSkipped ? commandsAt(source, point) : []).map((command) => ({
       label: command.script,
       run: async (scene: Scene) => {
         if (plansToo && phase === 'plan' && scene.plan?.hasChanges) return

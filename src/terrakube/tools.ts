@@ -1,4 +1,4 @@
-import { chmod, cp, mkdir, readdir, rm, stat, writeFile } from 'node:fs/promises'
+import { chmod, cp, mkdir, rm, stat, writeFile } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import { shellWord } from '../deployment/recovery.ts'
 import type { Engine } from '../engine/engine.ts'
@@ -6,6 +6,7 @@ import { TfleetError, toFailure } from '../errors.ts'
 import { ifPresent } from '../files.ts'
 import type { Secrets } from '../review/secrets.ts'
 import { clone } from '../source/git.ts'
+import { filesEndingIn, walk } from './files.ts'
 import type { Job } from './job.ts'
 import { concealedRemote } from './setup.ts'
 
@@ -71,19 +72,4 @@ export async function searchPathFor(root: string, workingDirectory: string, inhe
 export async function groovyRootsFor(workingDirectory: string): Promise<string[]> {
   const sources = await filesEndingIn('.groovy', join(workingDirectory, TOOLS_REPOSITORY))
   return [...new Set(sources.map(dirname)), workingDirectory]
-}
-
-async function filesEndingIn(ending: string, folder: string): Promise<string[]> {
-  return (await walk(folder)).files.filter((file) => file.endsWith(ending))
-}
-
-async function walk(top: string): Promise<{ folders: string[]; files: string[] }> {
-  const [folders, files] = [[top], [] as string[]]
-  for (const folder of folders) {
-    for (const entry of (await ifPresent(readdir(folder, { withFileTypes: true }))) ?? []) {
-      if (!entry.isDirectory()) files.push(join(folder, entry.name))
-      else if (!/^\.(git|terraform|terrakube)$/.test(entry.name)) folders.push(join(folder, entry.name))
-    }
-  }
-  return { folders, files }
 }

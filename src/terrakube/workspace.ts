@@ -1,13 +1,16 @@
 import { randomUUID } from 'node:crypto'
 import { mkdir, readdir, readFile, rename, rm, rmdir, stat, writeFile } from 'node:fs/promises'
-import { dirname, join } from 'node:path'
+import { dirname, join, relative } from 'node:path'
+import { readHistory, writeHistory } from '../deployment/history.ts'
 import { rescueState } from '../deployment/recovery.ts'
+import type { EngineName } from '../engine/engine.ts'
 import { badInput, messageOf } from '../errors.ts'
 import { ifPresent, PRIVATE_FOLDER } from '../files.ts'
 import { makeHomePath } from '../home.ts'
 import { type Lock, tryFileLock, waitForLock } from '../lock.ts'
 import type { Host } from '../run/host.ts'
-import { clone, type Revision, untrackedIn } from '../source/git.ts'
+import { clone, type Revision, trackedIn } from '../source/git.ts'
+import { filesEndingIn } from './files.ts'
 import type { Setup } from './job.ts'
 
 /** A workspace whose turn has come: its job folder, and the place of its state. */
@@ -60,6 +63,15 @@ export class Workspace {
     return found
   }
 
+  /** The engine of its last apply, which a fresh clone does not remember. */
+  async lastEngine(): Promise<EngineName | undefined> {
+    return (await readHistory(dirname(this.statePath)))?.engine
+  }
+
+  noteEngine(engine: EngineName): Promise<void> {
+    return writeHistory(dirname(this.statePath), { engine })
+  }
+
   /** A job that waits for approval takes its files aside, so that it holds up no other. */
   putAside(path: string): Promise<void> {
     return rename(this.folder, path)
@@ -86,11 +98,12 @@ export class Workspace {
     if (!(await ifPresent(stat(this.folder)))) return
     const warn = (summary: string, detail: string) =>
       this.#host.warn([{ severity: 'warning', summary, detail }])
-    for (const name of await untrackedIn(this.folder, ['*.tfstate', ':!*.terraform/*', ':!*.terrakube/*'])) {
-      const text = await ifPresent(readFile(join(this.folder, name), 'utf8'))
+    const tracked = await trackedIn(this.folder)
+    for (const file of (await filesEndingIn('.tfstate', this.folder)).filter((each) => !tracked.has(each))) {
+      const text = await ifPresent(readFile(file, 'utf8'))
       if (text)
         await warn(
-          `The job folder is deleted, so its ${name} has been moved`,
+          `The job folder is deleted, so ${relative(this.folder, file)} has been moved`,
           `It is now at ${(await rescueState(text)).file}`,
         )
     }

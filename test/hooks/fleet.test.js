@@ -105,6 +105,25 @@ withAnEngine('hooks', (engine) => {
     expect(await box.standing()).toEqual({ a: 'unchanged', b: 'unchanged' })
   })
 
+  test('that fail after a destroy are tried again, with the outputs that it had', async () => {
+    const after = [
+      {
+        command: 'test -e ok && echo "bye $NAME" >> journal',
+        environment: { NAME: '${{ outputs.self.name }}' },
+      },
+    ]
+    const box = fleetBox(engine, { hooks: { destroy: { after } }, modules: { a: node() } })
+    await box.apply()
+    expect((await box.tfleet('destroy', '--auto-approve')).code).toBe(1)
+    box.write({ ok: '' })
+    expect([(await box.tfleet('destroy', '--auto-approve')).code, ...box.journal()]).toEqual([
+      0,
+      '+a',
+      '-a',
+      'bye a',
+    ])
+  })
+
   test('of a plan may write configuration, and start from clean files when a preview is planned again', async () => {
     const before = [
       {

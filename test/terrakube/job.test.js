@@ -235,6 +235,27 @@ withAnEngine(
       expect(box.tracked('own.tfstate')).toEqual(['a'])
     })
 
+    test('shows what an approval releases, and stops if a command then changes a reviewed script', async () => {
+      const box = jobBox(engine, {
+        'main.tf': FAILING['main.tf'].replace('false', 'sh p.sh'),
+        'p.sh': 'true',
+      })
+      const apply = { type: 'terraformApply', commands: [bash('echo false > p.sh', { before: true })] }
+      const { stderr } = await box.job(['terraformPlan', 'approval', apply, 'terraformDestroy'])
+      expect(stderr).toMatch(
+        /# hook apply.before\s+echo false > p.sh[\s\S]*releases: terraformApply, terraformDestroy \(NOT PLANNED YET/,
+      )
+      expect((await box.tfleet('resume', '1', '--approve', '--json')).json.error.code).toBe('SCRIPT_CHANGED')
+    })
+
+    test("gives a script's own engine the workspace's state, from the first step on", async () => {
+      const box = jobBox(engine)
+      await box.job([
+        { type: 'customScripts', commands: [bash('terraform init && terraform apply -auto-approve')] },
+      ])
+      expect((await box.job(['terraformPlan'])).first.status).toBe('unchanged')
+    })
+
     test('never plans a folder that has no configuration', async () => {
       const box = jobBox(engine, { 'docs/README.md': '' })
       expect((await box.job(['terraformApply'], '--folder', 'docs')).json.error.code).toBe('NO_CONFIGURATION')

@@ -108,6 +108,8 @@ function compileHook(
   const address = constantIn(subject)
   const problem = type !== 'command' && typeof address === 'string' && problemWithAddress(type, address)
   if (problem) problems.add(at(type), problem)
+  const timeoutMs = all.timeout ? durationIn(all.timeout, at('timeout'), problems) : undefined
+  if (timeoutMs === 0) problems.add(at('timeout'), 'A timeout must be longer than 0')
   return {
     phase,
     point,
@@ -119,7 +121,7 @@ function compileHook(
     environment: mapValues(all.environment ?? {}, (value, name) =>
       template(value, [...at('environment'), name]),
     ),
-    timeoutMs: all.timeout ? durationIn(all.timeout, at('timeout'), problems) : undefined,
+    timeoutMs,
     place: problems.locate(path),
   }
 }

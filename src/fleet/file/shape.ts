@@ -62,7 +62,9 @@ function report(issue: z.core.$ZodIssue, problems: Problems | undefined): Path[]
   const wanted = issue.code === 'invalid_type' && (KINDS[issue.expected] ?? 'a whole number')
   problems?.add(
     path,
-    wanted ? `"${name}" must be ${wanted} here` : `"${name}" is not valid`,
+    wanted
+      ? `${typeof path.at(-1) === 'number' ? 'Each item of ' : ''}"${name}" must be ${wanted} here`
+      : `"${name}" is not valid`,
     wanted ? (issue.input === null ? 'It is empty.' : undefined) : issue.message,
   )
   return [path]

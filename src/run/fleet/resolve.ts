@@ -123,6 +123,11 @@ export class Resolver {
         list: hooks.map((hook) => withValues(hook, filler)),
         folder: fleet.folder,
         labels: recipe.labels,
+        recordedOutputs: Object.fromEntries(
+          Object.entries(record?.outputs ?? {}).flatMap(([name, json]) =>
+            json === null ? [] : [[name, json]],
+          ),
+        ),
       },
       managed: {
         copy,

@@ -1,0 +1,73 @@
+import { readdirSync, realpathSync, statSync } from 'node:fs'
+import { join } from 'node:path'
+
+/** A provider as `init` has installed it, and verified it against the lock file. */
+export interface Installed {
+  /** Such as `registry.terraform.io/hashicorp/aws`. */
+  address: string
+  /** Its place in the engine's own folder. */
+  link: string
+  /** The real folder of its package. */
+  folder: string
+  executable: string
+  bytes: number
+  signature: string
+}
+
+/** Each provider's block in a lock file, by its address. */
+export function lockedIn(lockFile: string): Map<string, string> {
+  return new Map(
+    [...lockFile.matchAll(/^provider "([^"]+)" \{[\s\S]*?^\}/gm)].map(([block, address = '']) => [
+      address,
+      block,
+    ]),
+  )
+}
+
+export function installedIn(dataDir: string, lockFile: string): Installed[] {
+  return [...lockedIn(lockFile)].flatMap(([address, block]) => {
+    try {
+      const versioned = join('providers', address, /version\s*=\s*"([^"]+)"/.exec(block)?.[1] ?? '')
+      const [platform = '', other] = readdirSync(join(dataDir, versioned)).filter(
+        (name) => !name.endsWith('.lock'),
+      )
+      const link = join(versioned, platform)
+      const folder = realpathSync(join(dataDir, link))
+      const name = readdirSync(folder).find((each) =>
+        each.startsWith(`terraform-provider-${address.split('/').at(-1)}`),
+      )
+      if (other || !name) return []
+      const executable = join(folder, name)
+      return {
+        address,
+        link,
+        folder,
+        executable,
+        bytes: statSync(executable).size,
+        signature: signatureOf(folder),
+      }
+    } catch {
+      // It is not where the engine usually puts one, so it is left to the engine.
+      return []
+    }
+  })
+}
+
+/** Whether its files are still those that were verified. */
+export function isIntact({ folder, signature }: Installed): boolean {
+  try {
+    return signatureOf(folder) === signature
+  } catch {
+    return false
+  }
+}
+
+/** In place of a checksum of a gigabyte. No write leaves a file's ctime as it was, and no user can set it. */
+function signatureOf(folder: string): string {
+  const names = readdirSync(folder, { recursive: true, encoding: 'utf8' }).sort()
+  const stamps = names.map((name) => {
+    const { ino, size, mtimeNs, ctimeNs } = statSync(join(folder, name), { bigint: true })
+    return [name, ino, size, mtimeNs, ctimeNs].join(' ')
+  })
+  return stamps.join('\n')
+}
