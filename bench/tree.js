@@ -13,15 +13,22 @@ function read(path) {
   }
 }
 
-/** Proportional set size, which counts a page that several processes share once. */
+/** Each process's own memory, and once for each program the files that it maps. Unlike the proportional set size, it costs nothing to read. */
 function megabytesBelow(root) {
   const pids = readdirSync('/proc').filter((name) => /^\d+$/.test(name))
-  const parents = new Map(pids.map((pid) => [pid, /\) \S (\d+)/.exec(read(`/proc/${pid}/stat`))?.[1]]))
-  const isBelow = (pid) => pid === String(root) || (parents.has(pid) && isBelow(parents.get(pid)))
-  const sizes = pids
-    .filter(isBelow)
-    .map((pid) => Number(/^Pss:\s+(\d+)/m.exec(read(`/proc/${pid}/smaps_rollup`))?.[1] ?? 0))
-  return sizes.reduce((sum, size) => sum + size, 0) / 1024
+  const statuses = new Map(pids.map((pid) => [pid, read(`/proc/${pid}/status`)]))
+  const field = (pid, name) => new RegExp(`^${name}:\\s+(\\S+)`, 'm').exec(statuses.get(pid))?.[1]
+  const isBelow = (pid) => pid === String(root) || (statuses.has(pid) && isBelow(field(pid, 'PPid')))
+  const mapped = new Map()
+  let own = 0
+  for (const pid of pids.filter(isBelow)) {
+    own += Number(field(pid, 'RssAnon') ?? 0)
+    mapped.set(
+      field(pid, 'Name'),
+      Math.max(mapped.get(field(pid, 'Name')) ?? 0, Number(field(pid, 'RssFile') ?? 0)),
+    )
+  }
+  return [...mapped.values()].reduce((sum, size) => sum + size, own) / 1024
 }
 
 /** Runs a program that must succeed, on Linux. Returns its time, the peak memory of its whole process tree, and its output. */

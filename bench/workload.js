@@ -117,6 +117,7 @@ export async function openWorkload(toolchain, accountCount) {
     '--',
   ]
   return {
+    env,
     write,
     tfleet: (...args) => measureTree(process.execPath, [tfleet, ...args], { cwd: base, env }),
     /** On a terminal, with a yes typed at its question. */

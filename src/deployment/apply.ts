@@ -16,7 +16,7 @@ import { outputsIn, produced, readOutputs } from './outputs.ts'
 import { type PlanArtifact, planFileOf, showPlan, showToHooks } from './plan.ts'
 import { findUnsavedState, markApply, stateNotSaved, type UnsavedState } from './recovery.ts'
 import { announce, runEngine, type Session } from './session.ts'
-import { factsOf, pullState } from './state.ts'
+import { pullState } from './state.ts'
 
 /** `before`, the apply, and then `after` or `onFailure`. */
 export async function applyWithHooks(session: Session, artifact: PlanArtifact): Promise<Applied> {
@@ -56,10 +56,7 @@ async function applySavedPlan(session: Session, artifact: PlanArtifact): Promise
   const unsaved = output.rescued ?? (await findUnsavedState(session))
 
   // Nothing that the apply said may be shown before the secrets that it made are known.
-  const [state, outputs] = await Promise.all([
-    learnNewSecrets(session, artifact, unsaved),
-    outcome.code === 0 ? runEngine(session, { name: 'output' }) : undefined,
-  ])
+  const state = await learnNewSecrets(session, artifact, unsaved)
   const secretsKnown = session.secrets.reveal || (state !== undefined && !wasCutShort(session, outcome))
   await output.release(secretsKnown)
 
@@ -77,13 +74,13 @@ async function applySavedPlan(session: Session, artifact: PlanArtifact): Promise
   for (const warning of session.warnings.take()) {
     await session.context.notify({ type: 'warning', diagnostic: session.secrets.diagnostic(warning) })
   }
-  if (!outputs || !state) {
+  if (!state) {
     throw new TfleetError(
       'OUTPUT_FAILED',
       'The apply succeeded, but its state could not be read back for the outputs.',
     )
   }
-  return { ...outputsIn(session, outputs, artifact.outputs), state: factsOf(state) }
+  return outputsIn(session, state, artifact.outputs)
 }
 
 async function runApply(session: Session, artifact: PlanArtifact, output: ApplyOutput): Promise<Outcome> {

@@ -8,6 +8,7 @@ import { type Installed, installedIn, isIntact, lockedIn } from '../providers/in
 import type { Declarations } from '../source/module.ts'
 import { installedModules } from './installed-modules.ts'
 import { isDisposable, LOCK_FILE, sharingProviders } from './provider-cache.ts'
+import { unlessReady } from './readiness.ts'
 import { requirementsIn, requirementsKey } from './requirements.ts'
 import { environmentIn, type Session } from './session.ts'
 
@@ -51,7 +52,7 @@ export async function initWithHost(session: Session, init: () => Promise<Outcome
     if (!hosted.every(isIntact) || !(await link(session, hosted, inPlace))) return undefined
 
     await hosting.use({ providers: hosted })
-    const outcome = await init()
+    const outcome = await (hosted.length === lockedIn(lockFile).size ? unlessReady(session, init) : init())
     if (outcome.interrupted) return outcome
     const modules = outcome.code === 0 ? await modulesOf(session) : []
     const [was, is] = [lockedIn(lockFile), lockedIn((await readLock()) ?? '')]

@@ -11,6 +11,14 @@ import { moduleFoldersOf } from './installed-modules.ts'
 import { LOCK_FILE } from './provider-cache.ts'
 import type { Workplace } from './session.ts'
 
+/** The commands that read a schema, and whether they need the provider itself. */
+const PROCESSES: Partial<Record<Command['name'], 'own' | 'none'>> = {
+  validate: 'own',
+  plan: 'own',
+  apply: 'own',
+  show: 'none',
+}
+
 interface Hosted {
   providers: Installed[]
   /** Whether an apply may run a `local-exec`. */
@@ -19,6 +27,8 @@ interface Hosted {
 
 /** Whether, and with which providers, the host serves one deployment's engine. In any doubt it does not. */
 export class Hosting {
+  /** Whether the plan that is being made is applied at once, so that its providers can wait for that. */
+  appliesNext = false
   #hosted: Hosted | undefined
   #lockFile: string | undefined
   #running: { service: Service; setting: string } | undefined
@@ -38,6 +48,23 @@ export class Hosting {
   /** From now on, the schema is cut down to the types in this state and in the configuration. */
   planFrom({ resources = [] }: StateJson): void {
     this.#typesInState = resources.map(({ type }) => type)
+  }
+
+  /** Whether the state needs a provider that the host does not serve. */
+  lacksAnyOf({ resources = [] }: StateJson): boolean {
+    const served = [
+      'terraform.io/builtin/terraform',
+      ...(this.#hosted?.providers ?? []).map(({ address }) => address),
+    ]
+    return (
+      this.isOn &&
+      resources.some(({ provider }) => !served.some((address) => provider.includes(`["${address}"]`)))
+    )
+  }
+
+  /** The engine needs it to suggest what a mistyped name should be. */
+  showWholeSchema(): void {
+    this.#typesInState = undefined
   }
 
   explain({ context, secrets }: Workplace, why: string): Promise<void> {
@@ -71,14 +98,13 @@ export class Hosting {
       }
       const { service } = this.#running
       const TF_REATTACH_PROVIDERS = await service.reattach
-      if (['validate', 'plan', 'apply'].includes(command.name))
-        service.prepare(await this.#types(workplace), true)
-      if (command.name === 'show') service.prepare(await this.#types(workplace), false)
+      const processes = command.name === 'plan' && this.appliesNext ? 'kept' : PROCESSES[command.name]
+      if (processes) service.prepare(await this.#types(workplace), processes)
       if (command.name === 'plan' || command.name === 'apply')
         await context.notify({
           type: 'log',
           level: 'detail',
-          text: `The provider host serves ${providers.map(({ address }) => address).join(', ')}`,
+          text: `The provider host serves ${providers.map(({ address, version }) => `${address} ${version}`).join(', ')}`,
         })
       return { TF_REATTACH_PROVIDERS }
     } catch (error) {

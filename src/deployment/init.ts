@@ -16,6 +16,7 @@ import { noConfiguration } from '../source/outline.ts'
 import { parseJson } from '../values/json.ts'
 import { initWithHost } from './hosted-init.ts'
 import { check } from './outcome.ts'
+import { BACKEND_SETTINGS } from './readiness.ts'
 import { announce, runQuietly, type Session, writeAssignments } from './session.ts'
 
 export interface Initialised {
@@ -94,7 +95,7 @@ async function writeBackendSettings(session: Session): Promise<string | undefine
   for (const setting of [...settings, ...(session.declarations.backend?.settings ?? [])]) {
     session.secrets.conceal(credentialsOf({ [setting.name]: (await constantOf(setting)) ?? null }))
   }
-  return settings.length > 0 ? writeAssignments(session, 'settings.tfbackend', settings) : undefined
+  return settings.length > 0 ? writeAssignments(session, BACKEND_SETTINGS, settings) : undefined
 }
 
 /** S3 does not lock by default, and two applies then both create everything. A user's own backend is left as it is. */

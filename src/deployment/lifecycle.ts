@@ -18,6 +18,7 @@ import { type PlanArtifact, savePlan, validate } from './plan.ts'
 import { configure, gatherFiles, type Purpose } from './prepare.ts'
 import { preview } from './preview.ts'
 import { LOCK_FILE } from './provider-cache.ts'
+import { forgetReadiness } from './readiness.ts'
 import { type Session, Warnings, type Workplace } from './session.ts'
 import { inspectState } from './state.ts'
 import { openWorkFolder, visitWorkFolder, type WorkFolder } from './work-folder.ts'
@@ -55,6 +56,7 @@ export class TerraformLifecycle implements Lifecycle<Deployment, PlanArtifact> {
   plan(revised?: Deployment): Promise<Planned<PlanArtifact> | Deferred> {
     return this.#masked(async () => {
       this.#parts.deployment = revised ?? this.#parts.deployment
+      this.#parts.hosting.appliesNext = revised !== undefined && !revised.managed?.preview
       // Hooks that change files must not find their own earlier changes.
       if (this.#session && hasHooks(this.#session, 'plan', 'beforeInit', 'before'))
         this.#moduleFolder = this.#initialised = undefined
@@ -83,6 +85,7 @@ export class TerraformLifecycle implements Lifecycle<Deployment, PlanArtifact> {
   apply(artifact: PlanArtifact): Promise<Applied> {
     return this.#masked(async () => {
       this.#parts.secrets.learn(artifact.secrets)
+      this.#parts.hosting.appliesNext = false
       checkScripts({ ...artifact.scripts, ...this.#reviewedScripts })
       let session = this.#session ?? (await this.#prepare('change'))
       if (artifact.plan) session = await this.#changeFiles(session.deployment.goal, 'beforeInit', { session })
@@ -116,6 +119,7 @@ export class TerraformLifecycle implements Lifecycle<Deployment, PlanArtifact> {
 
   async close(): Promise<void> {
     try {
+      await this.#parts.hosting.rest()
       if (!this.#keepBackend) await this.#initialised?.undo()
     } finally {
       await this.#folder?.close()
@@ -143,6 +147,7 @@ export class TerraformLifecycle implements Lifecycle<Deployment, PlanArtifact> {
       inspectState(given, initialised),
       isFirst && !validatesLate ? validate(given) : undefined,
     )
+    if (given.hosting.lacksAnyOf(state.content) && (await forgetReadiness(given))) await init(given)
     given.hosting.planFrom(state.content)
     const widened = withProvidersOfState(given, state.content)
     const session = widened ? await this.#prepare('change', { deployment: widened }) : given
@@ -154,8 +159,11 @@ export class TerraformLifecycle implements Lifecycle<Deployment, PlanArtifact> {
         : savePlan(session, state))
       return planned
     } finally {
-      if (validatesLate && !(planned && 'review' in planned) && !session.context.stop.drain.aborted)
+      if (validatesLate && !(planned && 'review' in planned) && !session.context.stop.drain.aborted) {
+        session.hosting.showWholeSchema()
         await validate(await this.#prepare('change'))
+        session.hosting.planFrom(state.content)
+      }
     }
   }
 
@@ -199,7 +207,7 @@ export class TerraformLifecycle implements Lifecycle<Deployment, PlanArtifact> {
       })
       throw new TfleetError(masked.code, masked.message, masked)
     } finally {
-      await this.#parts.hosting.rest()
+      if (!this.#parts.hosting.appliesNext) await this.#parts.hosting.rest()
     }
   }
 }

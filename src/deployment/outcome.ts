@@ -13,7 +13,6 @@ const FAILED = {
   plan: ['PLAN_FAILED', 'The plan failed.'],
   apply: ['APPLY_FAILED', 'The apply failed.'],
   move: ['APPLY_FAILED', 'The state could not be moved.'],
-  outputs: ['OUTPUT_FAILED', 'The outputs could not be read.'],
 } satisfies Record<string, [ErrorCode, string]>
 
 type Task = keyof typeof FAILED

@@ -1,12 +1,9 @@
-import { findDocument } from '../engine/messages.ts'
 import type { PlanJson } from '../engine/plan-json.ts'
-import type { Outcome } from '../engine/runner.ts'
-import { isEmptyState, type OutputJson } from '../engine/state-json.ts'
+import { isEmptyState, type OutputJson, type StateJson } from '../engine/state-json.ts'
 import { mapValues } from '../values/json.ts'
 import { hasMark, type Marks } from '../values/marks.ts'
 import type { Applied } from './deployment.ts'
-import { check } from './outcome.ts'
-import { runEngine, type Session } from './session.ts'
+import type { Session } from './session.ts'
 import { factsOf, pullState } from './state.ts'
 
 type Produced = Omit<Applied, 'state'>
@@ -16,23 +13,20 @@ export async function readOutputs(session: Session): Promise<Applied> {
   if (isEmptyState(state)) return { outputs: {}, values: {}, state: factsOf(state) }
   const declared = [...session.declarations.outputs].filter(([, { ephemeral }]) => !ephemeral)
   const expected = Object.fromEntries(declared.map(([name, { sensitive }]) => [name, sensitive]))
-  return {
-    ...outputsIn(session, await runEngine(session, { name: 'output' }), expected),
-    state: factsOf(state),
-  }
+  return outputsIn(session, state, expected)
 }
 
 /** The engine leaves out null outputs; `expected` names them all, and says which are sensitive. */
-export function outputsIn(session: Session, outcome: Outcome, expected: Record<string, boolean>): Produced {
-  check(session, 'outputs', outcome)
+export function outputsIn(session: Session, state: StateJson, expected: Record<string, boolean>): Applied {
   const all = {
     ...mapValues(expected, (): OutputJson => ({ value: null })),
-    ...findDocument<Record<string, OutputJson>>(outcome.stdout),
+    ...state.outputs,
   }
-  return produced(
-    session,
-    mapValues(all, ({ value, sensitive }, name) => ({ value, sensitive: sensitive || expected[name] })),
-  )
+  const outputs = mapValues(all, ({ value, sensitive }, name) => ({
+    value,
+    sensitive: sensitive || expected[name],
+  }))
+  return { ...produced(session, outputs), state: factsOf(state) }
 }
 
 /** The outputs that a plan leaves. Parts of them may be unknown. */

@@ -9,7 +9,7 @@ import type { Deferred, Input } from './deployment.ts'
 import { generatedPath, writeGenerated } from './generated-files.ts'
 import { MAIN } from './generated-root.ts'
 import { unknownExpression } from './inputs.ts'
-import { installedModules } from './installed-modules.ts'
+import { installedModules, moduleFoldersOf } from './installed-modules.ts'
 import { runEngine, type Session } from './session.ts'
 
 const CHILD = 'tfleet_unknown'
@@ -101,6 +101,7 @@ async function makeRootTakeUnknowns(
     ),
   ]
   await writeGenerated(session, 'unknown.tf', `${lines.join('\n')}\n`)
+  if ((await moduleFoldersOf(session)).get(CHILD) === child) return undefined
   const installed = await runEngine(session, { name: 'get' })
   if (installed.interrupted) throw new TfleetError('INTERRUPTED', 'Interrupted during plan.')
   return installed.code === 0 ? undefined : "it can't be rewritten to take values that are not known yet"

@@ -11,7 +11,6 @@ export type Command =
   | { name: 'apply'; planFile: string; ephemeral: boolean }
   | { name: 'state pull' }
   | { name: 'state push'; stateFile: string }
-  | { name: 'output' }
 
 export interface CommonArguments {
   inputsFile?: string
@@ -44,8 +43,6 @@ export function argumentsFor(engine: Engine, command: Command, common: CommonArg
       return ['state', 'pull', '-no-color', ...inputs]
     case 'state push':
       return ['state', 'push', '-no-color', '-force', ...inputs, command.stateFile]
-    case 'output':
-      return ['output', '-json', '-no-color', ...inputs]
   }
 }
 

@@ -59,9 +59,9 @@ export async function runCommand(
   return { ...exit, diagnostics, stray: [...stray, exit.stderr].join('\n').trim() }
 }
 
-/** Reading the state and the outputs is how an interrupted apply is accounted for, so those go on. */
+/** Reading the state is how an interrupted apply is accounted for, so that goes on. */
 function interruptFor({ name }: Command, stop: Stop): AbortSignal | undefined {
-  if (name === 'state pull' || name === 'output') return undefined
+  if (name === 'state pull') return undefined
   return name === 'apply' ? stop.interrupt : stop.drain
 }
 

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 
 const CHUNK_BYTES = 64 * 1024
-const POLL_MS = 25
+const POLL_MS = 100
 const NEWLINE = 10
 const MAX_LINE_BYTES = 1024 * 1024
 
@@ -73,8 +73,8 @@ export class Spool {
       }
       if (writing) {
         await new Promise<void>((resolve) => {
-          wake = resolve
-          setTimeout(resolve, POLL_MS)
+          const timer = setTimeout(resolve, POLL_MS)
+          wake = () => resolve(clearTimeout(timer))
         })
       }
     }

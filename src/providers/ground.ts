@@ -13,22 +13,38 @@ const CARETAKER = `trap '' HUP INT TERM; while read -r line; do pids=$line; done
 
 /** A private folder for sockets, and the processes behind them. None of it outlives this process. */
 export class Ground {
-  readonly folder = mkdtempSync(
+  static #current: Ground | undefined
+
+  readonly #folder = mkdtempSync(
     join(Buffer.byteLength(tmpdir()) > MAX_TMPDIR_BYTES ? '/tmp' : tmpdir(), 'tfleet-'),
   )
   readonly #processes = new Set<ProviderProcess>()
-  readonly #caretaker: ChildProcess = spawn('/bin/sh', ['-c', CARETAKER, this.folder], {
+  readonly #caretaker: ChildProcess = spawn('/bin/sh', ['-c', CARETAKER, this.#folder], {
     detached: true,
     stdio: ['pipe', 'ignore', 'ignore'],
   })
   readonly #cleared = once(this.#caretaker, 'exit').catch(() => {})
 
-  constructor() {
+  #users = 0
+  #sockets = 0
+
+  private constructor() {
     this.#caretaker.stdin?.on('error', () => {})
   }
 
+  /** All that run at the same time share one. Each must `leave` it. */
+  static enter(): Ground {
+    Ground.#current ??= new Ground()
+    Ground.#current.#users++
+    return Ground.#current
+  }
+
+  newSocket(): string {
+    return join(this.#folder, `${this.#sockets++}.sock`)
+  }
+
   start(launch: Launch): ProviderProcess {
-    const process = new ProviderProcess(launch, this.folder)
+    const process = new ProviderProcess(launch, this.#folder)
     this.#processes.add(process)
     this.#report()
     process.ended.then(() => {
@@ -38,8 +54,9 @@ export class Ground {
     return process
   }
 
-  async close(): Promise<void> {
-    await Promise.all([...this.#processes].map((process) => process.kill()))
+  async leave(): Promise<void> {
+    if (--this.#users > 0) return
+    Ground.#current = undefined
     this.#caretaker.stdin?.end()
     await this.#cleared
   }

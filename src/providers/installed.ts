@@ -5,6 +5,7 @@ import { join } from 'node:path'
 export interface Installed {
   /** Such as `registry.terraform.io/hashicorp/aws`. */
   address: string
+  version: string
   /** Its place in the engine's own folder. */
   link: string
   /** The real folder of its package. */
@@ -27,7 +28,8 @@ export function lockedIn(lockFile: string): Map<string, string> {
 export function installedIn(dataDir: string, lockFile: string): Installed[] {
   return [...lockedIn(lockFile)].flatMap(([address, block]) => {
     try {
-      const versioned = join('providers', address, /version\s*=\s*"([^"]+)"/.exec(block)?.[1] ?? '')
+      const [, version = ''] = /version\s*=\s*"([^"]+)"/.exec(block) ?? []
+      const versioned = join('providers', address, version)
       const [platform = '', other] = readdirSync(join(dataDir, versioned)).filter(
         (name) => !name.endsWith('.lock'),
       )
@@ -40,6 +42,7 @@ export function installedIn(dataDir: string, lockFile: string): Installed[] {
       const executable = join(folder, name)
       return {
         address,
+        version,
         link,
         folder,
         executable,

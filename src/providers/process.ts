@@ -56,6 +56,10 @@ export class ProviderProcess {
     return this.#child.pid
   }
 
+  get isAlive(): boolean {
+    return this.#child.exitCode === null && this.#child.signalCode === null
+  }
+
   /** Passes a call on, of any size and streaming in either direction. */
   async relay(
     path: string,
@@ -141,7 +145,7 @@ export class ProviderProcess {
   /** Its logs may hold secrets that no mask knows, so only what is no log is kept, such as a panic. */
   #hear(line: string): void {
     if (/^(\{|\d{4}[/-]|\[[A-Z]+\])/.test(line)) return
-    const isCrash = (each = '') => /^(panic|fatal error): /.test(each)
+    const isCrash = (each = '') => /^(panic|fatal error|SIG[A-Z]+): /.test(each)
     if (isCrash(line) && !isCrash(this.#lastWords[0])) this.#lastWords.length = 0
     if (this.#lastWords.length === MAX_LAST_WORDS && !isCrash(this.#lastWords[0])) this.#lastWords.shift()
     if (this.#lastWords.length < MAX_LAST_WORDS) this.#lastWords.push(line.slice(0, 500))

@@ -29,22 +29,33 @@ export interface Shared {
   validations: Map<string, Promise<boolean>>
 }
 
+/** What one of the engine's connections has configured. */
+interface Instance {
+  own?: ProviderProcess
+  /** A digest of its settings, for as long as it may serve again. */
+  settings?: string
+}
+
 /**
  * Stands in for one provider before the engine of one deployment.
  *
  * The engine opens a connection for each instance of a provider. Until it configures one, its calls go
- * to a spare process. To configure is to take that process for the connection alone, and it ends with
- * the connection: a provider keeps its credentials in global state.
+ * to a spare process. To configure is to take that process for the connection alone: a provider keeps
+ * its credentials in global state. It ends with the connection, or waits for the very same settings.
  */
 export class Stand {
   /** The types that the engine needs a schema for. Without it, all. */
   types: Set<string> | undefined
+  /** Whether an apply follows this plan at once, and may have its processes. */
+  keepsProcesses = false
+  readonly #kept = new Map<string, ProviderProcess>()
   readonly #launch: Launch
   readonly #ground: Ground
   readonly #shared: Shared
   readonly #server: Http2Server = createServer(HTTP2_OPTIONS)
   readonly #sessions = new Set<ServerHttp2Session>()
   readonly #asked = new WeakMap<ProviderProcess, Promise<unknown>>()
+  readonly #processes = new Set<ProviderProcess>()
   #schema!: Schema
   #spare: ProviderProcess | undefined
 
@@ -55,9 +66,10 @@ export class Stand {
   }
 
   /** Returns its entry for `TF_REATTACH_PROVIDERS`. */
-  async open(provider: Installed, socket: string): Promise<object> {
+  async open(provider: Installed): Promise<object> {
+    const socket = this.#ground.newSocket()
     const key = Schema.keyOf(provider, this.#launch.env)
-    const loading = this.#shared.schemas.get(key) ?? Schema.load(key, () => this.warmUp())
+    const loading = this.#shared.schemas.get(key) ?? Schema.load(key, () => this.#spareProcess())
     this.#shared.schemas.set(key, loading)
     this.#schema = await loading
     await once(this.#server.on('session', (session) => this.#serve(session)).listen(socket), 'listening')
@@ -71,25 +83,33 @@ export class Stand {
     }
   }
 
-  /** Starts the spare process, if there is none. */
-  warmUp(): ProviderProcess {
+  /** Starts a process ahead of the engine. */
+  warmUp(): void {
+    if (this.#kept.size === 0) this.#spareProcess()
+  }
+
+  #spareProcess(): ProviderProcess {
     this.#spare ??= this.#ground.start(this.#launch)
+    this.#processes.add(this.#spare)
     return this.#spare
   }
 
-  close(): void {
+  async close(): Promise<void> {
     this.#server.close()
     for (const session of this.#sessions) session.destroy()
+    await Promise.all([...this.#processes].map((process) => process.kill()))
   }
 
   #serve(session: ServerHttp2Session): void {
-    const instance: { own?: ProviderProcess } = {}
+    const instance: Instance = {}
     this.#sessions.add(session)
     session.setLocalWindowSize(HTTP2_OPTIONS.settings.initialWindowSize)
     session.on('error', () => {})
     session.on('close', () => {
       this.#sessions.delete(session)
-      instance.own?.kill()
+      const { own, settings } = instance
+      if (own && settings && this.keepsProcesses && !this.#kept.has(settings)) this.#kept.set(settings, own)
+      else own?.kill()
     })
     session.on('stream', async (stream, { ':path': path = '' }) => {
       stream.on('error', () => {}).respond({ 'content-type': 'application/grpc' }, { waitForTrailers: true })
@@ -101,11 +121,7 @@ export class Stand {
     })
   }
 
-  async #route(
-    path: string,
-    stream: ServerHttp2Stream,
-    instance: { own?: ProviderProcess },
-  ): Promise<Status> {
+  async #route(path: string, stream: ServerHttp2Stream, instance: Instance): Promise<Status> {
     const { protocol } = this.#schema
     const methods = METHODS[protocol]
     const is = (method: string) => path === pathOf(protocol, method)
@@ -116,18 +132,27 @@ export class Stand {
     if (!path.startsWith(pathOf(protocol, ''))) return UNIMPLEMENTED
     if (is(methods.schema)) return give(this.#schema.answer('schema', this.types))
     if (is(IDENTITY_SCHEMAS)) return give(this.#schema.answer('identities', this.types))
-    if (is(methods.validate) && !instance.own)
-      return give(await this.#validate(await buffer(stream.iterator({ destroyOnReturn: false }))))
-    if (is(methods.stop) && !instance.own) return give(NOTHING_TO_SAY)
-    if (is(methods.configure) && !instance.own) {
-      instance.own = this.warmUp()
-      this.#spare = undefined
+    if (!instance.own) {
+      const read = () => buffer(stream.iterator({ destroyOnReturn: false }))
+      if (is(methods.validate)) return give(await this.#validate(await read()))
+      if (is(methods.configure)) return give(await this.#configure(await read(), instance))
+      if (is(methods.stop)) return give(NOTHING_TO_SAY)
     }
+    if (is(methods.stop) || is(methods.configure)) instance.settings = undefined
 
-    const process = await this.#prepared(instance.own ?? this.warmUp())
+    const process = await this.#prepared(instance.own ?? this.#spareProcess())
     const cancelled = new AbortController()
     stream.on('close', () => cancelled.abort())
     return process.relay(path, stream, (chunk) => stream.write(chunk), cancelled.signal)
+  }
+
+  async #configure(request: Buffer, instance: Instance): Promise<Answer> {
+    instance.settings = hash('sha256', request)
+    const kept = this.#kept.get(instance.settings)
+    this.#kept.delete(instance.settings)
+    instance.own = kept?.isAlive ? kept : this.#spareProcess()
+    if (instance.own === this.#spare) this.#spare = undefined
+    return (await this.#prepared(instance.own)).call(METHODS[this.#schema.protocol].configure, request)
   }
 
   /** A large provider checks all of its own schema each time. So settings that have passed once are not checked again. */
@@ -136,7 +161,7 @@ export class Stand {
     const key = hash('sha256', Buffer.concat([Buffer.from(JSON.stringify([executable, env])), request]))
     if (await this.#shared.validations.get(key)) return NOTHING_TO_SAY
 
-    const answer = this.#prepared(this.warmUp()).then((process) =>
+    const answer = this.#prepared(this.#spareProcess()).then((process) =>
       process.call(METHODS[this.#schema.protocol].validate, request),
     )
     const isClean = ({ body, status }: Answer) =>

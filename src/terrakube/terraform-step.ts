@@ -4,10 +4,8 @@ import type { Deployment, Planned } from '../deployment/deployment.ts'
 import type { HookSource, Scene } from '../deployment/hook-points.ts'
 import { TerraformLifecycle } from '../deployment/lifecycle.ts'
 import type { PlanArtifact } from '../deployment/plan.ts'
-import { runEngine } from '../deployment/session.ts'
+import { pullState } from '../deployment/state.ts'
 import type { Engine } from '../engine/engine.ts'
-import { findDocument } from '../engine/messages.ts'
-import type { OutputJson } from '../engine/state-json.ts'
 import { describeFailure, TfleetError, toFailure } from '../errors.ts'
 import type { Point } from '../fleet/hooks.ts'
 import type { DeploymentResult } from '../run/options.ts'
@@ -162,8 +160,7 @@ export class TerraformStep {
   async #provide({ session, plan }: Scene): Promise<void> {
     if (plan) await copyFile(plan.file, join(session.folder.path, PLAN_FILE))
     if (isPlan(this.#step)) return
-    const outputs =
-      findDocument<Record<string, OutputJson>>((await runEngine(session, { name: 'output' })).stdout) ?? {}
+    const { outputs = {} } = await pullState(session)
     const masked = mapValues(outputs, (output) => ({
       ...output,
       ...session.secrets.output(output.value, output.sensitive === true),

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest'
 import { argumentsFor } from '../../src/engine/arguments.ts'
 
-const COMMANDS = ['init', 'validate', 'plan', 'show', 'apply', 'state pull', 'output']
+const COMMANDS = ['init', 'validate', 'plan', 'show', 'apply', 'state pull']
 
 test.each([
   ['terraform', '1.5.7', true, ['plan']],

@@ -1,0 +1,135 @@
+import { appendFileSync, statSync } from 'node:fs'
+import { readFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import { fleetBox } from '../support/fleet.js'
+import { requiring, SERVED, withOwnProvider } from '../support/providers.js'
+import { sandbox, until } from '../support/sandbox.js'
+import { withAnEngine, withEachEngine } from '../support/toolchain.js'
+
+const FLEET = { modules: { m: { root: './m' } } }
+const PET = 'resource "random_pet" "a" {}'
+
+withEachEngine(
+  (engine) => {
+    test.each(['a folder', 'a fleet'])('in %s, a binary that was tampered with is refused', async (kind) => {
+      const box =
+        kind === 'a fleet'
+          ? fleetBox(engine, FLEET, { 'm/main.tf': PET })
+          : sandbox(engine, { 'main.tf': PET })
+      const provider = withOwnProvider(box, 'random')
+      expect((await box.tfleet('plan', '--verbose')).all).toContain(SERVED)
+      for (const executable of provider.executables) appendFileSync(executable, 'tampered')
+      const { first, all } = await box.tfleet('apply', '--auto-approve', '--json', '--verbose')
+      expect(first.error.message).toMatch(/checksum/)
+      expect(all).not.toContain(SERVED)
+    })
+
+    test('a ready folder needs no init, until its state has another provider', async () => {
+      const box = fleetBox(engine, FLEET, {
+        'm/main.tf': PET,
+        'other/main.tf': 'resource "local_file" "a" {\n filename = "a"\n content = "a"\n}',
+      })
+      box.env.TFLEET_PROVIDER_HOST = 'all'
+      const inits = async () =>
+        (await box.apply('--verbose', '--drift')).stderr.match(/\$ \w+ init/g)?.length ?? 0
+      expect([await inits(), await inits(), await inits()]).toEqual([1, 1, 0])
+
+      await box.apply('other')
+      box.write({ '.tfleet/state/m/terraform.tfstate': box.read('other/terraform.tfstate') })
+      expect((await box.apply()).first.changes).toContainEqual({ address: 'random_pet.a', action: 'create' })
+      expect(box.tracked('.tfleet/state/m/terraform.tfstate')).toEqual(['a'])
+    })
+
+    test('a constraint that no version meets is refused, also in a child module', async () => {
+      const box = fleetBox(engine, FLEET, {
+        'm/main.tf': 'module "c" { source = "./c" }',
+        'm/c/main.tf': PET,
+      })
+      withOwnProvider(box, 'random')
+      expect((await box.apply('--verbose')).all).toContain(SERVED)
+      box.write({ 'm/c/main.tf': requiring('random', '< 3') + PET })
+      expect((await box.tfleet('plan', '--json')).first.error.code).toBe('INIT_FAILED')
+    })
+  },
+  ['providers'],
+)
+
+withAnEngine(
+  'the provider host',
+  (engine) => {
+    /** An apply whose provider is blocked in the middle of a creation, until the pipe is read. */
+    async function blockedApply() {
+      const box = sandbox(engine, {
+        'main.tf': 'resource "local_file" "a" {\n filename = "pipe"\n content = "made"\n}',
+      })
+      const provider = withOwnProvider(box, 'local')
+      await box.run('mkfifo', ['pipe'])
+      const command = box.startTfleet(['apply', '--auto-approve', '--verbose'])
+      await until(() => command.seen.all.includes('local_file.a: Creating'))
+      return { box, provider, command }
+    }
+
+    test('outlives a killed command, so that nothing is lost, and leaves no process or socket', async () => {
+      const { box, provider, command } = await blockedApply()
+      const folder = provider.sockets().find((name) => /^tfleet-\w+$/.test(name))
+      expect(statSync(join(provider.socketFolder, folder)).mode & 0o077).toBe(0)
+      expect(provider.running()).toHaveLength(1)
+      command.child.kill('SIGKILL')
+      expect(await readFile(box.path('pipe'), 'utf8')).toBe('made')
+      await until(() => provider.running().length + provider.sockets().length === 0)
+      expect(box.tracked()).toEqual(['a'])
+    })
+
+    test('leaves no process or socket when it is killed itself', async () => {
+      const { box, provider, command } = await blockedApply()
+      const { stdout } = await box.run('pgrep', ['-P', String(command.child.pid)])
+      process.kill(Number(stdout), 'SIGKILL')
+      expect((await command.done).code).toBe(1)
+      await until(() => provider.running().length + provider.sockets().length === 0)
+    })
+
+    test("reports a provider's crash in the provider's own words", async () => {
+      const { provider, command } = await blockedApply()
+      process.kill(provider.running()[0], 'SIGABRT')
+      const { code, all } = await command.done
+      expect([code, provider.sockets()]).toEqual([1, []])
+      expect(all).toMatch(/The provider crashed[\s\S]*SIGABRT: abort/)
+    })
+
+    test('passes on a message of over 4 MiB', async () => {
+      const box = sandbox(engine, {
+        'large.txt': 'x'.repeat(5_000_000),
+        'main.tf':
+          'data "local_file" "a" { filename = "large.txt" }\noutput "size" { value = length(data.local_file.a.content) }',
+      })
+      withOwnProvider(box, 'local')
+      expect((await box.apply()).first.outputs).toEqual({ size: 5_000_000 })
+    })
+
+    test.each([
+      ['it is turned off', { flags: ['--no-provider-host'] }],
+      ['all of its providers are small', { env: { TFLEET_PROVIDER_HOST: '' } }],
+      ['TF_CLI_ARGS_init is set', { env: { TF_CLI_ARGS_init: '-upgrade' } }],
+      [
+        'a local-exec would inherit its address',
+        { body: 'provisioner "local-exec" {\n command = "test -z \\"$TF_REATTACH_PROVIDERS\\""\n}' },
+      ],
+    ])('takes the plain path, and says so, when %s', async (why, { flags = [], env, body = '' }) => {
+      const box = sandbox(engine, { 'main.tf': `resource "random_pet" "a" {\n${body}\n}` })
+      Object.assign(box.env, { TFLEET_PROVIDER_HOST: 'all', ...env })
+      expect((await box.apply('--verbose', ...flags)).stderr).toContain(`Not using the provider host: ${why}`)
+    })
+
+    test('still calls an invalid configuration that, and suggests a type that it had left out', async () => {
+      const box = sandbox(engine, { 'main.tf': 'resource "random_pett" "a" {}' })
+      box.env.TFLEET_PROVIDER_HOST = 'all'
+      const { error } = (await box.tfleet('plan', '--json')).first
+      expect([error.code, error.message]).toEqual([
+        'VALIDATE_FAILED',
+        expect.stringContaining('"random_pet"'),
+      ])
+    })
+  },
+  ['providers'],
+)

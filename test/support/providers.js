@@ -1,0 +1,42 @@
+import { spawnSync } from 'node:child_process'
+import { cpSync, mkdtempSync, readdirSync, rmSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { onTestFinished } from 'vitest'
+import { toolchain } from './toolchain.js'
+
+export const SERVED = 'The provider host serves'
+
+export function requiring(name, version) {
+  return `terraform {\n required_providers {\n ${name} = { source = "hashicorp/${name}", version = "${version}" }\n }\n}\n`
+}
+
+/** Gives a sandbox its own copy of a small provider, which the host then serves, and its own folder for sockets. */
+export function withOwnProvider(box, name) {
+  const mirror = join(box.home, 'mirror')
+  for (const host of ['registry.terraform.io', 'registry.opentofu.org'])
+    cpSync(join(toolchain.providers, 'hashicorp', name), join(mirror, host, 'hashicorp', name), {
+      recursive: true,
+      dereference: true,
+    })
+  box.write({ 'cli.tfrc': `provider_installation {\n filesystem_mirror { path = "${mirror}" }\n}\n` })
+  const sockets = mkdtempSync('/tmp/host-')
+  onTestFinished(() => rmSync(sockets, { recursive: true, force: true }))
+  Object.assign(box.env, {
+    TF_CLI_CONFIG_FILE: box.path('cli.tfrc'),
+    TFLEET_PROVIDER_HOST: 'all',
+    TMPDIR: sockets,
+  })
+  return {
+    executables: readdirSync(mirror, { recursive: true })
+      .filter((path) => path.includes('terraform-provider-'))
+      .map((path) => join(mirror, path)),
+    /** The ids of its processes. */
+    running: () =>
+      spawnSync('pgrep', ['-f', `^${dirname(box.home)}/.*terraform-provider-`], { encoding: 'utf8' })
+        .stdout.split('\n')
+        .filter(Boolean)
+        .map(Number),
+    sockets: () => readdirSync(sockets, { recursive: true }),
+    socketFolder: sockets,
+  }
+}
