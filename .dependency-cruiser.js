@@ -16,9 +16,10 @@ const LAYERS = [
   'run/',
   'orga/',
   'terrakube/',
+  'page/',
+  'views/',
   'api/',
   'index\\.ts',
-  'views/',
   'cli/',
 ]
 

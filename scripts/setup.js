@@ -41,6 +41,7 @@ function install() {
 export function build() {
   install()
   rmSync(join(root, 'dist'), { recursive: true, force: true })
-  run(process.execPath, ['node_modules/typescript/bin/tsc'])
+  for (const project of ['.', 'src/page'])
+    run(process.execPath, ['node_modules/typescript/bin/tsc', '-p', project])
   chmodSync(tfleet, 0o755)
 }

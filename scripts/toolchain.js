@@ -19,6 +19,8 @@ const ENVIRONMENTS = {
   moto: ['moto=5.1.22', 'flask-cors'],
   groovy: ['groovy=5_0_4'],
   opa: ['opa=1.17.0'],
+  actionlint: ['actionlint=1.7.12'],
+  temporal: ['temporalio-cli=1.7.0'],
 }
 
 const FOR_BENCHMARKS = { terragrunt: ['terragrunt=1.0.6'] }
@@ -77,6 +79,10 @@ export async function setUpToolchain({ forBenchmarks = false } = {}) {
     // conda-forge's lacks the system user that sshd needs when root starts it.
     sshd: findOnPath('sshd') ?? ['/usr/sbin/sshd'].find(existsSync),
     terragrunt: cached('terragrunt/bin/terragrunt') ?? findOnPath('terragrunt'),
+    actionlint: cached('actionlint/bin/actionlint') ?? findOnPath('actionlint'),
+    temporal: cached('temporal/bin/temporal') ?? findOnPath('temporal'),
+    chromium: findOnPath('chromium'),
+    make: findOnPath('make'),
     git: findOnPath('git'),
     tmux: findOnPath('tmux'),
     cliConfiguration: writeCliConfiguration(

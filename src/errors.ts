@@ -34,6 +34,7 @@ export type ErrorCode =
   | 'STATE_MISSING'
   | 'PRUNE_NEEDED'
   | 'PROTECTED'
+  | 'SAVED_RUN_REFUSED'
   | 'APPROVAL_NEEDED'
   | 'DECLINED'
   | 'INTERRUPTED'

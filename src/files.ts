@@ -1,4 +1,6 @@
 import { createReadStream } from 'node:fs'
+import { access, constants, mkdir, stat } from 'node:fs/promises'
+import { dirname } from 'node:path'
 import { buffer } from 'node:stream/consumers'
 import { badInput, messageOf } from './errors.ts'
 
@@ -20,6 +22,15 @@ export async function readUserFile(file: string): Promise<string> {
   } catch {
     throw badInput({ file }, 'the file is not UTF-8 text.', 'Save it as UTF-8.')
   }
+}
+
+/** Refuses a path that no file can be written to, before the work that would fill it. */
+export async function checkDestination(file: string): Promise<void> {
+  if (file === '' || (await ifPresent(stat(file)))?.isDirectory())
+    throw badInput({ file: file || '""' }, 'this is a folder. Name a file.')
+  await mkdir(dirname(file), { recursive: true })
+    .then(() => access(dirname(file), constants.W_OK))
+    .catch((error) => Promise.reject(badInput({ file }, `can't be written (${messageOf(error)}).`)))
 }
 
 /** The result of a file operation, or `undefined` where the file does not exist. */

@@ -2,10 +2,10 @@ import { mkdir, realpath } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { join, resolve } from 'node:path'
 
-type Area = 'engines' | 'providers' | 'host' | 'work' | 'logs' | 'rescued' | 'executor' | 'states' | 'runs'
+type Area = 'engines' | 'providers' | 'host' | 'applied' | 'work' | 'rescued' | 'executor' | 'states' | 'runs'
 
-/** A part of tfleet's own folder, which need not exist yet. */
-export function homePath(area: Area): string {
+/** tfleet's own folder, or a part of it, which need not exist yet. */
+export function homePath(area: Area | '' = ''): string {
   return resolve(process.env.TFLEET_HOME || join(homedir(), '.tfleet'), area)
 }
 

@@ -1,5 +1,6 @@
 export { apply, destroy, outputs, plan } from './api/commands.ts'
 export { initFleet, status, unlock } from './api/fleets.ts'
+export { runs, show } from './api/history.ts'
 export { orgaDeployer } from './api/orga-deployer.ts'
 export { resume, terrakube } from './api/terrakube.ts'
 export type { Outputs, Step } from './deployment/deployment.ts'
@@ -9,6 +10,7 @@ export { type Diagnostic, type ErrorCode, type Failure, TfleetError } from './er
 export type { OrgaDeployerOptions, OrgaDeployerRequest, OrgaDeployerResult } from './orga/deployer/request.ts'
 export type { Action, Change, Diff, LocalCommand, Review } from './review/review.ts'
 export type { Output } from './review/secrets.ts'
+export type { RunRecord, RunSummary } from './run/history/record.ts'
 export type {
   ApplyOptions,
   DeploymentResult,
@@ -21,6 +23,6 @@ export type {
   Status,
 } from './run/options.ts'
 export type { FleetRequest, FoldersRequest, Hooks, Request, Setting, SourceRequest } from './run/request.ts'
-export type { SavedRunRequest } from './run/saved-run.ts'
+export type { SavedRunRequest, WithinRequest } from './run/saved/request.ts'
 export type { JobRequest, JobResult, JobStep, ResumeRequest } from './terrakube/request.ts'
 export type { Json } from './values/json.ts'

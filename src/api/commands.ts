@@ -1,17 +1,15 @@
 import type { Deployment, Outputs } from '../deployment/deployment.ts'
 import { TerraformLifecycle } from '../deployment/lifecycle.ts'
-import { checkPlanArguments } from '../engine/arguments.ts'
 import { badInput } from '../errors.ts'
 import { describe } from '../run/describe.ts'
-import { type Graph, independent } from '../run/graph.ts'
 import { Host } from '../run/host.ts'
 import type { ApplyOptions, OutputsOptions, PlanOptions, RunResult } from '../run/options.ts'
 import type { FleetRequest, Request } from '../run/request.ts'
 import { Run } from '../run/run.ts'
-import { loadRun, type SavedRunRequest, saveRun } from '../run/saved-run.ts'
-import type { Surroundings } from '../run/task.ts'
-import { parseDuration } from '../values/duration.ts'
+import type { SavedRunRequest, WithinRequest } from '../run/saved/request.ts'
 import { commandsFor } from './fleet-file.ts'
+import { recorded } from './history.ts'
+import { openGraph } from './open-graph.ts'
 
 /**
  * Plans, and changes nothing.
@@ -19,34 +17,35 @@ import { commandsFor } from './fleet-file.ts'
  * Like `apply` and `destroy`, it rejects with a `TfleetError` if the request itself is bad. What goes
  * wrong with a deployment is in the result.
  */
-export async function plan(request: Request, options: PlanOptions = {}): Promise<RunResult> {
-  if (options.saveTo && 'fleet' in request)
-    throw badInput({ file: 'saveTo' }, "a fleet's plans can't be saved.")
-  const around = await open(request, options.destroy ? 'destroy' : 'apply', new Host(options), false)
-  return Run.through(around, async (run) => {
-    await run.plan()
-    await run.review()
-    if (options.saveTo && run.result().outcome === 'succeeded') await saveRun(options.saveTo, run.saved)
+export function plan(request: Request, options: PlanOptions = {}): Promise<RunResult> {
+  const { saveTo, destroy } = options
+  const goal = destroy ? 'destroy' : 'apply'
+  return recorded(destroy ? 'destroy --check' : 'plan', request, options, async (host) => {
+    const saved = saveTo === undefined ? undefined : await import('./saved.ts')
+    await saved?.clearTheWay(saveTo as string, host)
+    const graph = await openGraph(request, goal, host, false)
+    return Run.through({ graph, host, mayApply: false, saves: saved !== undefined }, async (run) => {
+      await run.plan()
+      await run.review()
+      if (run.result().outcome === 'succeeded')
+        await saved?.save(saveTo as string, { request, goal, graph, host, plans: run.saved })
+    })
   })
 }
 
-/** Plans, asks `approve`, and applies exactly those plans. A saved run is not planned again. */
-export async function apply(
-  request: Request | SavedRunRequest,
+/** Plans, asks `approve`, and applies exactly those plans. A saved run needs no approval. */
+export function apply(
+  request: Request | SavedRunRequest | WithinRequest,
   options: ApplyOptions = {},
 ): Promise<RunResult> {
-  if (!('savedRun' in request)) return planAndApply(request, 'apply', options)
-  const plans = await loadRun(request)
-  const graph = independent(plans.map(({ deployment }) => deployment))
-  return Run.through({ graph, host: new Host(options), mayApply: true }, async (run) => {
-    run.adopt(plans)
-    await run.review()
-    await run.applyIfApproved(options.approve)
-  })
+  return planAndApply(request, 'apply', options)
 }
 
 /** As `apply`, with plans that destroy everything. */
-export function destroy(request: Request, options: ApplyOptions = {}): Promise<RunResult> {
+export function destroy(
+  request: Request | SavedRunRequest | WithinRequest,
+  options: ApplyOptions = {},
+): Promise<RunResult> {
   return planAndApply(request, 'destroy', options)
 }
 
@@ -91,33 +90,17 @@ async function onlyDeployment(
 }
 
 async function planAndApply(
-  request: Request,
+  request: Request | SavedRunRequest | WithinRequest,
   goal: Deployment['goal'],
   options: ApplyOptions,
 ): Promise<RunResult> {
-  return Run.through(await open(request, goal, new Host(options), true), async (run) => {
-    await run.plan()
-    await run.review()
-    await run.applyIfApproved(options.approve)
-  })
-}
-
-async function open(
-  request: Request,
-  goal: Deployment['goal'],
-  host: Host,
-  mayApply: boolean,
-): Promise<Surroundings> {
-  checkPlanArguments(request.planArguments ?? [])
-  parseDuration(request.lockTimeout ?? '0', { file: '--lock-timeout' })
-  if ('fleet' in request && 'hooks' in request && request.hooks)
-    throw badInput({ file: 'hooks' }, "a fleet's hooks are in its file.")
-  let graph: Graph
-  if ('fleet' in request) graph = await (await commandsFor(request.fleet)).open(request, goal, host, mayApply)
-  else {
-    const { deployments, warnings } = await describe(request, goal)
-    await host.warn(warnings)
-    graph = independent(deployments)
-  }
-  return { graph, host, mayApply }
+  if ('savedRun' in request) return (await import('./saved.ts')).applySaved(request, goal, options)
+  if ('within' in request) return (await import('./saved.ts')).applyWithin(request, goal, options)
+  return recorded(goal, request, options, async (host) =>
+    Run.through({ graph: await openGraph(request, goal, host, true), host, mayApply: true }, async (run) => {
+      await run.plan()
+      await run.review()
+      await run.applyIfApproved(options)
+    }),
+  )
 }

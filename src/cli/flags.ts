@@ -88,6 +88,12 @@ export function addDisplayFlags(command: Command): Command {
     .option('--show-sensitive', 'do not mask secrets')
 }
 
+export function addViewFlags(command: Command): Command {
+  return command
+    .option('--markdown <FILE>', 'write the review as a comment for a pull request')
+    .option('--html <FILE>', 'write the review as one page that needs no network')
+}
+
 export function parseJobs(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a whole number from 1 up.')
   return Number(text)

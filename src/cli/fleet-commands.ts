@@ -4,7 +4,7 @@ import { stringifyJson } from '../values/json.ts'
 import { drawStatus } from '../views/status.ts'
 import { count } from '../views/style.ts'
 import { addFileFlag, addFleetFlags, addInputFlags, FLEET_FILE, fileHere, toRequest } from './flags.ts'
-import { drawEvents } from './run-command.ts'
+import { Reporter } from './reporter.ts'
 import { tuneRuntime } from './runtime.ts'
 import { stderr, stdout } from './screen.ts'
 
@@ -26,7 +26,7 @@ export function addFleetCommands(program: Command, setExitCode: (code: number) =
         file: flags.file ?? fileHere() ?? FLEET_FILE,
       })) as FleetRequest
       const deployments = await (await library()).status(request, {
-        onEvent: (event) => drawEvents([event], stderr),
+        onEvent: (event) => new Reporter(stderr).draw([event]),
       })
       await stdout.print(
         flags.json

@@ -8,7 +8,7 @@ import { supervise } from './client.ts'
 import { addDisplayFlags, collect, type DisplayFlags, NO_PROVIDER_HOST } from './flags.ts'
 import { askForYes } from './prompt.ts'
 import type { Job } from './protocol.ts'
-import { drawEvents } from './run-command.ts'
+import { Reporter } from './reporter.ts'
 import { stderr, stdout } from './screen.ts'
 
 export function addJobCommands(program: Command, setExitCode: (code: number) => void): void {
@@ -72,15 +72,16 @@ async function watchJob(
   { json, verbose, showSensitive, providerHost }: DisplayFlags & { providerHost?: boolean },
 ): Promise<number> {
   const people = json ? stderr : stdout
+  const reporter = new Reporter(people, verbose)
   const result = await supervise<JobResult>(
     {
       ...job,
       options: { showSensitive, providerHost },
-      approval: process.stdin.isTTY ? 'ask' : undefined,
+      asks: process.stdin.isTTY,
       verbose,
     },
     {
-      draw: (events) => drawEvents(events, people),
+      draw: (events) => reporter.draw(events),
       ask: (cancel) => askForYes('Do you approve this step? Any other answer rejects the job.', cancel),
     },
   )

@@ -5,7 +5,7 @@ import { asLines } from '../views/style.ts'
 import { drawOutput, drawOutputs } from '../views/summary.ts'
 import { supervise } from './client.ts'
 import { type DisplayFlags, fileHere, type RequestFlags, toRequest } from './flags.ts'
-import { drawEvents } from './run-command.ts'
+import { Reporter } from './reporter.ts'
 import { stderr, stdout } from './screen.ts'
 
 export interface OutputFlags extends RequestFlags, DisplayFlags {
@@ -58,7 +58,7 @@ async function readOutputs(place: string | undefined, flags: OutputFlags): Promi
     { call: 'outputs', request, options: { showSensitive: flags.showSensitive, reveal: flags.raw }, verbose },
     {
       draw: (events) =>
-        drawEvents(verbose ? events : events.filter(({ type }) => type === 'warning'), stderr),
+        new Reporter(stderr).draw(verbose ? events : events.filter(({ type }) => type === 'warning')),
     },
   )
 }

@@ -5,6 +5,7 @@ import { drawFailure } from '../views/diagnostics.ts'
 import { drawJson } from '../views/json.ts'
 import { addDisplayFlags, addFleetFlags, addRequestFlags } from './flags.ts'
 import { addFleetCommands } from './fleet-commands.ts'
+import { addHistoryCommands } from './history-commands.ts'
 import { addJobCommands } from './job-commands.ts'
 import { outputCommand } from './output-command.ts'
 import { addRunFlags, runCommand, type Verb } from './run-command.ts'
@@ -20,6 +21,8 @@ const EXAMPLES = `
 Examples:
   tfleet plan network app
   tfleet apply --only stage=canary
+  tfleet plan --out run.tfleet --markdown review.md
+  tfleet apply --within run.tfleet
   tfleet apply --source ./modules/queue --var name=jobs --workdir .tfleet/jobs
   tfleet apply app -- -target=aws_instance.web
   tfleet output url app --raw
@@ -75,6 +78,7 @@ export async function runProgram(args: string[]): Promise<number> {
     exitCode = code
   }
   addFleetCommands(program, setExitCode)
+  addHistoryCommands(program)
   addJobCommands(program, setExitCode)
 
   program.command('orga-deployer').description("AWS Orga Deployer's own commands, flags and output file")

@@ -1,22 +1,28 @@
 import type { Socket } from 'node:net'
 import type { Failure } from '../errors.ts'
 import type { OrgaDeployerRequest } from '../orga/deployer/request.ts'
-import type { RunEvent } from '../run/options.ts'
+import type { ApplyOptions, OutputsOptions, PlanOptions, RunEvent } from '../run/options.ts'
 import type { Request } from '../run/request.ts'
+import type { SavedRunRequest, WithinRequest } from '../run/saved/request.ts'
 import type { JobRequest, ResumeRequest } from '../terrakube/request.ts'
 
 /** A call to the library, which the command asks its supervisor to make. */
 export interface Job {
   call: 'plan' | 'apply' | 'destroy' | 'outputs' | 'orgaDeployer' | 'terrakube' | 'resume'
-  request: Request | JobRequest | ResumeRequest | OrgaDeployerRequest | { workdir: string; engine?: string }
-  options: {
-    jobs?: number
-    showSensitive?: boolean
-    destroy?: boolean
-    reveal?: boolean
-    providerHost?: boolean
-  }
-  approval?: 'ask' | 'automatic'
+  request:
+    | Request
+    | SavedRunRequest
+    | WithinRequest
+    | JobRequest
+    | ResumeRequest
+    | OrgaDeployerRequest
+    | { workdir: string; engine?: string }
+  options: Omit<
+    PlanOptions & ApplyOptions & OutputsOptions,
+    'approve' | 'onEvent' | 'signal' | `${string}Signal`
+  >
+  /** Whether the command can put a question to a person. */
+  asks?: boolean
   verbose?: boolean
 }
 

@@ -1,15 +1,16 @@
 import { type Command, Option } from 'commander'
-import { toFailure } from '../errors.ts'
-import type { RunEvent, RunResult } from '../run/options.ts'
+import { badInput, toFailure } from '../errors.ts'
+import type { RunResult } from '../run/options.ts'
 import { drawFailure } from '../views/diagnostics.ts'
 import { drawJson } from '../views/json.ts'
-import { drawEvent, isProblem } from '../views/progress.ts'
+import { asText } from '../views/style.ts'
 import { drawSummary } from '../views/summary.ts'
 import { supervise } from './client.ts'
 import {
   addDisplayFlags,
   addFleetFlags,
   addRequestFlags,
+  addViewFlags,
   collect,
   type DisplayFlags,
   NO_PROVIDER_HOST,
@@ -19,7 +20,8 @@ import {
 } from './flags.ts'
 import { askForYes } from './prompt.ts'
 import type { Job } from './protocol.ts'
-import { type Screen, stderr, stdout } from './screen.ts'
+import { Reporter } from './reporter.ts'
+import { stderr, stdout } from './screen.ts'
 
 export type Verb = 'plan' | 'apply' | 'destroy'
 
@@ -29,6 +31,11 @@ export interface RunFlags extends RequestFlags, DisplayFlags {
   detailedExitcode?: boolean
   jobs?: number
   providerHost?: boolean
+  out?: string
+  plan?: string
+  within?: string
+  markdown?: string
+  html?: string
 }
 
 const QUESTIONS = {
@@ -47,10 +54,24 @@ export function addRunFlags(command: Command, verb: Verb): Command {
   command.addOption(new Option('--jobs <N>', 'deployments at once').argParser(parseJobs))
   command.option('--drift', 'show changes made outside the engine; in a fleet, plan everything')
   command.option(...NO_PROVIDER_HOST)
+  command
+    .optionsGroup('Now and later:')
+    .option('--out <FILE>', `${verb === 'plan' ? '' : 'with --check: '}save the run; it holds secrets`)
+  if (verb !== 'plan') {
+    const planning = ['check', 'out', 'within', 'only', 'except', 'drift', 'source', 'backendConfig']
+    command
+      .addOption(new Option('--plan <FILE>', 'apply exactly a saved run, without asking').conflicts(planning))
+      .addOption(
+        new Option('--within <FILE>', 'plan afresh, and apply only what is within a saved run').conflicts([
+          'check',
+          'out',
+        ]),
+      )
+  }
   addFleetFlags(command)
     .option('--prune', 'destroy deployments that have left the fleet, with nobody to ask')
     .option('--allow-destroy <GLOB>', 'let these protected resources be deleted or replaced', collect)
-  return addDisplayFlags(addRequestFlags(command))
+  return addViewFlags(addDisplayFlags(addRequestFlags(command)))
 }
 
 export async function runCommand(
@@ -60,12 +81,17 @@ export async function runCommand(
   planArguments: string[],
 ): Promise<number> {
   const people = flags.json ? stderr : stdout
-  const result = await runJob(verb, folders, flags, planArguments, people).catch((thrown): RunResult => {
-    const error = toFailure(thrown)
-    return { outcome: error.code === 'INTERRUPTED' ? 'interrupted' : 'failed', deployments: [], error }
-  })
+  const reporter = new Reporter(people, flags.verbose)
+  const result = await runJob(verb, folders, flags, planArguments, reporter)
+    .finally(() => reporter.close())
+    .catch((thrown): RunResult => {
+      const error = toFailure(thrown)
+      return { outcome: error.code === 'INTERRUPTED' ? 'interrupted' : 'failed', deployments: [], error }
+    })
   if (result.deployments.length > 0 || !result.error)
-    await people.print(drawSummary(result, verb === 'destroy', people.paint))
+    await people.print(drawSummary(result, verb === 'destroy', reporter.canvas))
+  if (flags.out && result.outcome === 'succeeded')
+    await people.print([`Saved. To apply it: tfleet apply --plan ${asText(flags.out)}`])
   if (result.error) await stderr.print(drawFailure(result.error, stderr.paint))
   if (flags.json) await stdout.print([drawJson(result)])
 
@@ -78,38 +104,51 @@ async function runJob(
   folders: string[],
   flags: RunFlags,
   planArguments: string[],
-  people: Screen,
+  reporter: Reporter,
 ) {
-  const approval = flags.autoApprove ? 'automatic' : process.stdin.isTTY ? 'ask' : undefined
+  const { autoApprove, providerHost, jobs, showSensitive, out, markdown, html, verbose } = flags
   const call = flags.check ? 'plan' : verb
-  const request = await toRequest(folders, flags, planArguments)
+  if (out !== undefined && call !== 'plan')
+    throw badInput({ file: '--out' }, 'it needs --check, or `tfleet plan`.')
+  const request = await requestOf(folders, flags, planArguments)
   // A person's yes does what --prune does. And with nobody to ask, it is the approval that is missing.
-  const personDecides = call === 'plan' || approval !== 'automatic'
+  const personDecides = (out ?? flags.plan ?? flags.within) === undefined && (call === 'plan' || !autoApprove)
   const job: Job = {
     call,
     request: 'fleet' in request && personDecides ? { ...request, prune: true } : request,
     options: {
-      providerHost: flags.providerHost,
-      jobs: flags.jobs,
-      showSensitive: flags.showSensitive,
+      autoApprove,
+      providerHost,
+      jobs,
+      showSensitive,
       destroy: verb === 'destroy',
+      saveTo: out,
+      markdownFile: markdown,
+      htmlFile: html,
     },
-    approval,
-    verbose: flags.verbose,
+    asks: process.stdin.isTTY && !autoApprove,
+    verbose,
   }
   return supervise<RunResult>(job, {
-    draw: (events) => drawEvents(events, people),
-    ask: (cancel) => askForYes(QUESTIONS[verb === 'destroy' ? verb : 'apply'], cancel),
+    draw: (events) => reporter.draw(events),
+    ask: (cancel) =>
+      reporter.whileStill(() => askForYes(QUESTIONS[verb === 'destroy' ? verb : 'apply'], cancel)),
   })
 }
 
-/** Errors and warnings go to standard error. Neighbours for one screen share a write, as a script can print millions. */
-export async function drawEvents(events: RunEvent[], people: Screen): Promise<void> {
-  const writes: { screen: Screen; lines: string[][] }[] = []
-  for (const event of events) {
-    const screen = isProblem(event) ? stderr : people
-    if (writes.at(-1)?.screen !== screen) writes.push({ screen, lines: [] })
-    writes.at(-1)?.lines.push(drawEvent(event, screen.paint))
-  }
-  for (const { screen, lines } of writes) await screen.print(lines.flat())
+async function requestOf(
+  folders: string[],
+  flags: RunFlags,
+  planArguments: string[],
+): Promise<Job['request']> {
+  const { plan, within, file, source } = flags
+  if (plan === undefined && within === undefined) return toRequest(folders, flags, planArguments)
+  if (plan !== undefined && planArguments.length > 0)
+    throw badInput({ file: '--plan' }, 'a saved run is not planned again, so it takes nothing after --.')
+  // Unless the command names something, the saved run says what it is about.
+  const isNamed = within !== undefined && (source !== undefined || folders.length > 0)
+  const request = isNamed
+    ? await toRequest(folders, flags, planArguments)
+    : { ...(await toRequest([], { ...flags, file: '' }, planArguments)), fleet: file }
+  return within === undefined ? { ...request, savedRun: plan as string } : { ...request, within }
 }

@@ -1,19 +1,8 @@
-/**
- * The process that runs the library for one command, and so owns the engines and their locks. It
- * has a session of its own. If the command dies it starts nothing new, sees each running apply to
- * its end, and writes what happened to a log.
- */
-import { appendFile } from 'node:fs/promises'
 import { Socket } from 'node:net'
-import { join } from 'node:path'
 import { toFailure } from '../errors.ts'
-import { PRIVATE_FILE } from '../files.ts'
-import { makeHomePath } from '../home.ts'
 import { apply, destroy, orgaDeployer, outputs, plan, resume, terrakube } from '../index.ts'
 import type { RunEvent } from '../run/options.ts'
 import { stringifyJson } from '../values/json.ts'
-import { drawEvent } from '../views/progress.ts'
-import { plain } from '../views/style.ts'
 import { Channel, type Job, type ToClient, type ToSupervisor } from './protocol.ts'
 import { tuneRuntime } from './runtime.ts'
 
@@ -25,7 +14,6 @@ const channel = new Channel<ToSupervisor, ToClient>(new Socket({ fd: 3 }))
 const stops = { drain: new AbortController(), interrupt: new AbortController(), force: new AbortController() }
 let answer = (_approved: boolean) => {}
 let watched = true
-let logFile: string | undefined
 
 async function runJob(job: Job): Promise<void> {
   const ask = () => {
@@ -37,7 +25,7 @@ async function runJob(job: Job): Promise<void> {
   const options = {
     ...job.options,
     providerHost: job.options.providerHost !== false,
-    approve: job.approval && { ask, automatic: () => true }[job.approval],
+    approve: job.asks ? ask : undefined,
     onEvent: (event: RunEvent) => report(event, job),
     drainSignal: stops.drain.signal,
     signal: stops.interrupt.signal,
@@ -55,15 +43,7 @@ async function runJob(job: Job): Promise<void> {
 
 async function report(event: RunEvent, job: Job): Promise<void> {
   if (event.type === 'log' && event.level === 'detail' && !job.verbose) return
-  if (watched) return channel.send({ type: 'event', event })
-  if (event.type !== 'status' && event.type !== 'warning') return
-
-  // With --show-sensitive an error is not masked, and only masked text is ever given a name.
-  const safe = event.type === 'status' ? { ...event, error: undefined } : undefined
-  const logged = job.options.showSensitive ? safe : event
-  logFile ??= join(await makeHomePath('logs'), `${new Date().toISOString()}-${process.pid}.log`)
-  for (const line of logged ? drawEvent(logged, plain) : [])
-    await appendFile(logFile, `${line}\n`, PRIVATE_FILE)
+  if (watched) await channel.send({ type: 'event', event })
 }
 
 // A signal that comes here and not from the command went to every process, so the engines have their own.

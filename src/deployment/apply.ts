@@ -48,7 +48,7 @@ async function restorePlan(session: Session, { plan = '' }: PlanArtifact): Promi
 }
 
 async function applySavedPlan(session: Session, artifact: PlanArtifact): Promise<Applied> {
-  await checkSameState(session, artifact)
+  await checkSameWorkspace(session, artifact)
   if (!artifact.plan) return readOutputs(session)
   await announce(session, 'apply')
   const output = new ApplyOutput(session, Object.keys(artifact.secretsToBeMade))
@@ -96,7 +96,7 @@ async function runApply(session: Session, artifact: PlanArtifact, output: ApplyO
 }
 
 /** Not every engine notices that another workspace has been selected since the plan. */
-async function checkSameState(session: Session, { workspace }: PlanArtifact): Promise<void> {
+async function checkSameWorkspace(session: Session, { workspace }: PlanArtifact): Promise<void> {
   const selected = await workspaceOf(session)
   if (selected === workspace) return
   const message = `The plan is for the workspace ${workspace}, but ${selected} is selected now. Nothing was applied.`

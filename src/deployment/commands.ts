@@ -33,9 +33,10 @@ export async function commandsOf(
     ...listOf('after', 'onFailure'),
   ]
 
-  // A copy would run as it was approved, but not as its owner now expects.
+  // A copy would run as it was approved, but not as its owner now expects. A saved run is meant to.
   const originals = provisioning.scripts.flatMap(
-    (path) => (goal === 'apply' && managed?.copy && originalOf(managed.copy, path)) || [],
+    (path) =>
+      (goal === 'apply' && !session.context.saves && managed?.copy && originalOf(managed.copy, path)) || [],
   )
   const paths = [
     ...provisioning.scripts,

@@ -11,6 +11,7 @@ import type { Intent } from '../review/within.ts'
 import type { ModuleSource } from '../source/address.ts'
 import type { Copy } from '../source/copy.ts'
 import type { SourceFile } from '../source/module.ts'
+import type { Luggage } from './luggage.ts'
 
 /** One configuration with one set of inputs and one state. Plain data, with absolute paths. */
 export interface Deployment {
@@ -119,6 +120,8 @@ export type DeploymentEvent =
 export interface Context {
   /** Whether an apply may follow the plan. */
   mayApply: boolean
+  /** Whether the plan is to be applied elsewhere, and needs its luggage. */
+  saves: boolean
   showSensitive: boolean
   stop: Stop
   /** The providers that this run has chosen for each configuration, as lock files. */
@@ -164,6 +167,7 @@ export interface Planned<Artifact> {
   scripts?: Record<string, string>
   /** Where a remote module was fetched to. */
   fetched?: string
+  luggage?: Luggage
   /** What a module of another kind said about itself, masked. */
   report?: unknown
 }
@@ -187,6 +191,8 @@ export interface Applied {
 export interface Lifecycle<Description, Artifact = unknown> {
   /** `revised` is the same deployment with newer inputs, to plan again. */
   plan(revised?: Description): Promise<Planned<Artifact> | Deferred>
+  /** In place of the first `plan`: gets ready for one that was made elsewhere, and refuses it unless it still holds. */
+  adopt?(planned: Planned<Artifact>): Promise<Planned<Artifact>>
   apply(artifact: Artifact): Promise<Applied>
   /** Frees the locks and removes what was temporary. */
   close(): Promise<void>

@@ -10,6 +10,7 @@ import type { Applied, Context, Deferred, Deployment, Lifecycle, Outputs, Planne
 import { hasHooks, runHooks, type Scene, withOnFailure } from './hook-points.ts'
 import { Hosting } from './hosting.ts'
 import { type Initialised, init } from './init.ts'
+import { checkProviders, pack, unpack } from './luggage.ts'
 import { withProvidersOfState } from './managed-files.ts'
 import { moveState } from './move.ts'
 import { produced, readOutputs } from './outputs.ts'
@@ -20,7 +21,8 @@ import { preview } from './preview.ts'
 import { LOCK_FILE } from './provider-cache.ts'
 import { forgetReadiness } from './readiness.ts'
 import { type Session, Warnings, type Workplace } from './session.ts'
-import { inspectState } from './state.ts'
+import { checkSameEngine, checkSameState } from './staleness.ts'
+import { type InspectedState, inspectState } from './state.ts'
 import { openWorkFolder, visitWorkFolder, type WorkFolder } from './work-folder.ts'
 
 /** What a job of several steps shares with the lifecycle of each. */
@@ -61,7 +63,9 @@ export class TerraformLifecycle implements Lifecycle<Deployment, PlanArtifact> {
       if (this.#session && hasHooks(this.#session, 'plan', 'beforeInit', 'before'))
         this.#moduleFolder = this.#initialised = undefined
 
-      let session = await this.#changeFiles('plan', 'beforeInit', { session: await this.#prepare('change') })
+      let session = await this.#prepare('change')
+      const since = Date.now()
+      session = await this.#changeFiles('plan', 'beforeInit', { session })
       this.#initialised ??= await init(session)
       const initialised = this.#initialised
       if (hasHooks(session, 'plan', 'before')) {
@@ -78,7 +82,25 @@ export class TerraformLifecycle implements Lifecycle<Deployment, PlanArtifact> {
       if ('deferred' in planned) return planned
       this.#reviewedScripts = { ...outsideCopy(planned.scripts, session), ...this.#reviewedScripts }
       this.#keepBackend = session.context.mayApply && !planned.review.hasChanges
-      return planned
+      return session.context.saves ? { ...planned, luggage: await pack(session, since) } : planned
+    })
+  }
+
+  adopt(planned: Planned<PlanArtifact>): Promise<Planned<PlanArtifact>> {
+    return this.#masked(async () => {
+      const { luggage, artifact, scripts = {} } = planned
+      checkSameEngine(this.#parts.deployment, planned)
+      if (artifact) this.#parts.secrets.learn(artifact.secrets)
+      if (luggage) await unpack(await this.#prepare('change'), luggage)
+      const unpacked = await this.#prepare('change')
+      this.#initialised = await init(unpacked)
+      const state = await inspectState(unpacked, this.#initialised)
+      checkSameState(state, planned)
+      const session = await this.#startFrom(state, unpacked)
+      if (luggage) await checkProviders(session, luggage)
+      this.#reviewedScripts = outsideCopy(scripts, session)
+      checkScripts(artifact ? scripts : this.#reviewedScripts)
+      return { ...planned, fetched: session.fetched }
     })
   }
 
@@ -147,10 +169,7 @@ export class TerraformLifecycle implements Lifecycle<Deployment, PlanArtifact> {
       inspectState(given, initialised),
       isFirst && !validatesLate ? validate(given) : undefined,
     )
-    if (given.hosting.lacksAnyOf(state.content) && (await forgetReadiness(given))) await init(given)
-    given.hosting.planFrom(state.content)
-    const widened = withProvidersOfState(given, state.content)
-    const session = widened ? await this.#prepare('change', { deployment: widened }) : given
+    const session = await this.#startFrom(state, given)
 
     let planned: Planned<PlanArtifact> | Deferred | undefined
     try {
@@ -165,6 +184,14 @@ export class TerraformLifecycle implements Lifecycle<Deployment, PlanArtifact> {
         session.hosting.planFrom(state.content)
       }
     }
+  }
+
+  /** Brings in the providers that only the state needs. */
+  async #startFrom(state: InspectedState, given: Session): Promise<Session> {
+    if (given.hosting.lacksAnyOf(state.content) && (await forgetReadiness(given))) await init(given)
+    given.hosting.planFrom(state.content)
+    const widened = withProvidersOfState(given, state.content)
+    return widened ? await this.#prepare('change', { deployment: widened }) : given
   }
 
   /** Runs hooks that may write configuration, which is then read again. */

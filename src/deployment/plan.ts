@@ -111,7 +111,7 @@ export async function savePlan(session: Session, state: InspectedState): Promise
     current,
     values,
     outputs: review.hasChanges ? {} : outputs,
-    intent: managed ? intentOf(plan) : {},
+    intent: intentOf(plan),
     artifact: artifact || undefined,
     ephemeral: variablesThatAre('ephemeral'),
     sensitive: variablesThatAre('sensitive'),

@@ -1,11 +1,14 @@
+import { isDeepStrictEqual } from 'node:util'
 import type { Outputs } from '../deployment/deployment.ts'
+import { refusedSavedRun } from '../deployment/luggage.ts'
 import { badInput } from '../errors.ts'
 import { labelsOfAccount, type Organization } from '../fleet/organization.ts'
 import { isSelected, type Selectable, selectionAmong, theOnly } from '../fleet/selector.ts'
-import type { Graph } from '../run/graph.ts'
+import type { Frozen, Graph } from '../run/graph.ts'
 import { Host } from '../run/host.ts'
 import type { DeploymentStatus } from '../run/options.ts'
 import type { FleetRequest } from '../run/request.ts'
+import type { Thawing } from '../run/saved/saved-run.ts'
 import { readSettings } from '../run/settings.ts'
 import { outlineOf } from '../source/outline.ts'
 import { type Standing, statusOf, wakeDependents } from './changes.ts'
@@ -49,6 +52,16 @@ export async function open(
     await storage.close()
     throw error
   }
+}
+
+/** The graph of a saved run. */
+export async function thaw(frozen: Frozen, { request, goal, host }: Thawing): Promise<Graph> {
+  const graph = await open(request as FleetRequest, goal, host, true)
+  if (isDeepStrictEqual(graph.freeze(new Set()), frozen)) return graph
+  await graph.close?.()
+  throw refusedSavedRun(
+    'The package, its modules or its state.json are not as they were at the plan. Nothing was applied.',
+  )
 }
 
 export async function status(request: FleetRequest, host: Host): Promise<DeploymentStatus[]> {

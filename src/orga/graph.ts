@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto'
 import { join, resolve } from 'node:path'
 import type {
   Applied,
@@ -12,10 +13,10 @@ import { TerraformLifecycle } from '../deployment/lifecycle.ts'
 import { TfleetError } from '../errors.ts'
 import { reversed } from '../fleet/order.ts'
 import type { Review } from '../review/review.ts'
-import { type Graph, PREVIEW_NOTE, type Preparation } from '../run/graph.ts'
+import { type Frozen, type Graph, PREVIEW_NOTE, type Preparation } from '../run/graph.ts'
 import { judge, type Rules } from '../run/guards.ts'
 import type { Snapshot } from '../source/snapshot.ts'
-import { type JsonObject, mapValues } from '../values/json.ts'
+import { type JsonObject, mapValues, stringifyJson } from '../values/json.ts'
 import { hasMark } from '../values/marks.ts'
 import type { Standing } from './changes.ts'
 import { CloudFormationLifecycle, type Stack } from './kinds/cloudformation.ts'
@@ -74,7 +75,14 @@ export class PackageGraph implements Graph<Description> {
     ]
     this.planOrder = this.applyStages.flat().map(({ id, needs }) => {
       const { MaxAttempts = 1, DelayBeforeRetrying = 0 } = this.standing(id).configuration.Retry ?? {}
-      return { id, needs, retry: { attempts: MaxAttempts, delayMs: DelayBeforeRetrying * 1000 } }
+      const { Module: module, AccountId: account, Region: region } = this.standing(id).key
+      const account_name = survey.organization.Accounts[account]?.Name ?? account
+      return {
+        id,
+        needs,
+        labels: { module, target: account, account, account_name, region },
+        retry: { attempts: MaxAttempts, delayMs: DelayBeforeRetrying * 1000 },
+      }
     })
   }
 
@@ -165,6 +173,18 @@ export class PackageGraph implements Graph<Description> {
     if (!standing.target) return partial && !applied?.state.empty ? undefined : forget(survey, [id])
     const isNews = applied || attempt.due || differ(outputs, standing.current?.Outputs)
     if (isNews && !partial) await recordApplied(survey, standing, { ...attempt, outputs })
+  }
+
+  /** A package is read from the checkout again, so this only tells whether it and `state.json` are as they were. */
+  freeze(): Frozen & { digest: string } {
+    const standings = this.#parts.chosen.map(({ id, action, target, current, configuration }) => [
+      id,
+      action,
+      target,
+      current,
+      configuration,
+    ])
+    return { type: 'package', digest: hash('sha256', stringifyJson(standings)) }
   }
 
   async close(): Promise<void> {

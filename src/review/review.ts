@@ -3,6 +3,8 @@ import type { Diagnostic, Failure, Place } from '../errors.ts'
 /** The masked, engine-neutral account of what one deployment will change. Every view is drawn from it. */
 export interface Review {
   id: string
+  /** In a fleet: its `module`, `target` and `region`, and its target's labels. */
+  labels?: Record<string, string>
   /** What made the plan, such as `OpenTofu 1.11.5`. */
   engine: string
   state: ReviewedState

@@ -4,15 +4,17 @@ import type { ApplyOptions, RunEvent } from './options.ts'
 
 export type Answer = 'approved' | 'declined' | 'nobody' | 'stopped'
 
+export type Approver = Pick<ApplyOptions, 'approve' | 'autoApprove'>
+
 /** Asks the caller, one question at a time. */
 export class Approval {
   readonly #host: Host
-  readonly #approve: ApplyOptions['approve']
+  readonly #approver: Approver
   #lastQuestion: Promise<unknown> = Promise.resolve()
 
-  constructor(host: Host, approve: ApplyOptions['approve']) {
+  constructor(host: Host, approver: Approver) {
     this.#host = host
-    this.#approve = approve
+    this.#approver = approver
   }
 
   /** `show` is emitted right before the question, so that no other question comes between. */
@@ -21,10 +23,13 @@ export class Approval {
       const { drain } = this.#host.stop
       if (show && !drain.aborted) await this.#host.emit(show)
       if (drain.aborted) return 'stopped'
-      if (!this.#approve) return 'nobody'
+      const { autoApprove, approve } = this.#approver
+      if (!autoApprove && !approve) return 'nobody'
       const stopped = new Promise((resolve) => drain.addEventListener('abort', resolve))
-      const given = await Promise.race([this.#approve(reviews), stopped])
-      return drain.aborted ? 'stopped' : given === true ? 'approved' : 'declined'
+      const approved = autoApprove === true || (await Promise.race([approve?.(reviews), stopped])) === true
+      if (drain.aborted) return 'stopped'
+      await this.#host.chronicle?.decided(approved, autoApprove ? 'automatic' : 'asked')
+      return approved ? 'approved' : 'declined'
     })
     this.#lastQuestion = answer.catch(() => {})
     return answer

@@ -1,13 +1,4 @@
-import type {
-  Applied,
-  Context,
-  Deferred,
-  Deployment,
-  Lifecycle,
-  Outputs,
-  Planned,
-} from '../deployment/deployment.ts'
-import { TerraformLifecycle } from '../deployment/lifecycle.ts'
+import type { Applied, Context, Deferred, Lifecycle, Outputs, Planned } from '../deployment/deployment.ts'
 import type { Diagnostic, TfleetError } from '../errors.ts'
 import type { Retry } from '../fleet/fleet.ts'
 import type { Dependent } from '../fleet/order.ts'
@@ -23,7 +14,17 @@ export type Preparation<Description> = (
   provisional?: boolean
 }
 
+/** Plain data, which only the kind of graph that made it can read. */
+export interface Frozen {
+  type: 'independent' | 'fleet' | 'package'
+}
+
 export const PREVIEW_NOTE = 'A preview: once its upstreams are applied it is planned again, and held to this'
+
+export interface Node extends Dependent {
+  labels?: Record<string, string>
+  retry?: Retry
+}
 
 export interface Verdict {
   warnings: Diagnostic[]
@@ -36,7 +37,7 @@ export interface Verdict {
  * them all. The optional parts are for a graph that remembers and has rules.
  */
 export interface Graph<Description = unknown> {
-  planOrder: (Dependent & { retry?: Retry })[]
+  planOrder: Node[]
   /**
    * The same deployments, and perhaps other nodes that only hold some of them back. Each stage starts
    * when the one before has ended, however that went.
@@ -55,17 +56,7 @@ export interface Graph<Description = unknown> {
   begin?(): Promise<void>
   applying?(id: string): Promise<void>
   ended?(id: string, ending: Applied | 'unchanged' | TfleetError): Promise<void>
+  /** All that another process needs to make the same graph. No value for an `ephemeral` input is in it. */
+  freeze(ephemeral: Set<string>): Frozen
   close?(): Promise<void>
-}
-
-/** Deployments that have nothing to do with each other. */
-export function independent(deployments: Deployment[]): Graph<Deployment> {
-  const byId = new Map(deployments.map((deployment) => [deployment.id, deployment]))
-  const order = deployments.map(({ id }) => ({ id, needs: [] }))
-  return {
-    planOrder: order,
-    applyStages: [order],
-    prepare: async (id) => ({ deployment: byId.get(id) as Deployment }),
-    lifecycleOf: (deployment, context) => new TerraformLifecycle(deployment, context),
-  }
 }

@@ -1,7 +1,8 @@
 import { setMaxListeners } from 'node:events'
 import type { Context } from '../deployment/deployment.ts'
 import type { Stop } from '../engine/stop.ts'
-import { badInput, type Diagnostic } from '../errors.ts'
+import { badInput, type Diagnostic, messageOf, toFailure } from '../errors.ts'
+import { type About, Chronicle, type Ending } from './history/chronicle.ts'
 import type { RunEvent, RunOptions } from './options.ts'
 
 /** The caller's side of a run: its listener, its signals and its limits. */
@@ -9,6 +10,8 @@ export class Host {
   readonly jobs: number | undefined
   readonly stop: Stop
   readonly showSensitive: boolean
+  /** While the run is being recorded. */
+  chronicle: Chronicle | undefined
   readonly #options: RunOptions
   readonly #broken = new AbortController()
   readonly #lockFiles = new Map<string, string>()
@@ -37,12 +40,32 @@ export class Host {
   emit(event: RunEvent): Promise<void> {
     this.#lastEvent = this.#lastEvent.then(async () => {
       try {
+        await this.chronicle?.hear(event)
         await this.#options.onEvent?.(event)
       } catch (error) {
         this.fail(error)
       }
     })
     return this.#lastEvent
+  }
+
+  /** Does some work as one run of the history. */
+  async record<Result extends Ending>(
+    about: Omit<About, 'unmasked'>,
+    work: () => Promise<Result>,
+  ): Promise<Result & { run?: string }> {
+    const chronicle = await Chronicle.open({ ...about, unmasked: this.showSensitive })
+    this.chronicle = chronicle
+    const result = await work().catch(async (error) => {
+      await chronicle.close({ outcome: 'failed', deployments: [], error: toFailure(error) })
+      throw error
+    })
+    await chronicle.close(result)
+    if (chronicle.fault)
+      await this.warn([
+        { severity: 'warning', summary: `This run is not in the history: ${messageOf(chronicle.fault)}` },
+      ])
+    return { ...result, run: chronicle.run }
   }
 
   async warn(warnings: Diagnostic[]): Promise<void> {
@@ -59,9 +82,10 @@ export class Host {
     this.#broken.signal.throwIfAborted()
   }
 
-  contextFor(id: string, mayApply: boolean): Context {
+  contextFor(id: string, mayApply: boolean, saves = false): Context {
     return {
       mayApply,
+      saves,
       showSensitive: this.showSensitive,
       stop: this.stop,
       lockFiles: this.#lockFiles,

@@ -22,6 +22,8 @@ export type RunEvent =
   | (DeploymentEvent & { id: string })
   /** A warning about the request as a whole. */
   | { type: 'warning'; id?: undefined; diagnostic: Diagnostic }
+  /** This many deployments are now to be planned, or applied. */
+  | { type: 'phase'; id?: undefined; phase: 'plan' | 'apply'; total: number; run?: string }
   /** A deployment's plan or apply has ended. */
   | { type: 'status'; id: string; status: Status; reason?: string; error?: Failure }
   /** What an Orga Deployer command has found, before it asks. */
@@ -48,14 +50,22 @@ export interface RunOptions {
   forceSignal?: AbortSignal
 }
 
-export interface PlanOptions extends RunOptions {
+/** Files to write the review to. They are written before the question, and again at the end. */
+export interface ViewOptions {
+  markdownFile?: string
+  htmlFile?: string
+}
+
+export interface PlanOptions extends RunOptions, ViewOptions {
   /** Plans to destroy everything. */
   destroy?: boolean
-  /** Saves the plans in this file, for `apply({ savedRun })`. It holds secrets, and is private to the user. */
+  /** Saves the run in this file, for `apply({ savedRun })` or `apply({ within })`. It holds secrets, and is private to the user. */
   saveTo?: string
 }
 
-export interface ApplyOptions extends RunOptions {
+export interface ApplyOptions extends RunOptions, ViewOptions {
+  /** Approves whatever is planned, but nothing that goes beyond a saved run. */
+  autoApprove?: boolean
   /**
    * Asked once, with every plan that has changes, and again for a later plan that goes beyond those.
    * Only `true` approves; with no callback, nothing is applied.
@@ -83,6 +93,8 @@ export interface DeploymentResult {
 export interface RunResult {
   /** `failed` if anything failed, was refused or was declined. */
   outcome: 'succeeded' | 'failed' | 'interrupted'
+  /** Its id in the history. */
+  run?: string
   deployments: DeploymentResult[]
   /** Why the run as a whole went no further, such as a declined approval. */
   error?: Failure

@@ -1,9 +1,9 @@
 import { type Failure, TfleetError, toFailure } from '../errors.ts'
 import type { Dependent } from '../fleet/order.ts'
-import { Approval } from './approval.ts'
+import { Approval, type Approver } from './approval.ts'
 import { defaultJobs, drive } from './drive.ts'
-import type { ApplyOptions, RunResult } from './options.ts'
-import type { PendingPlan } from './saved-run.ts'
+import type { RunResult } from './options.ts'
+import type { SavedPlan } from './saved/saved-run.ts'
 import { type Surroundings, Task } from './task.ts'
 
 const NOT_APPROVED = {
@@ -35,28 +35,29 @@ export class Run {
 
   private constructor(around: Surroundings) {
     this.#around = around
-    this.#tasks = new Map(around.graph.planOrder.map(({ id, retry }) => [id, new Task(id, retry, around)]))
+    this.#tasks = new Map(around.graph.planOrder.map((node) => [node.id, new Task(node, around)]))
+    around.host.chronicle?.knows(around.graph.planOrder)
   }
 
-  get saved(): PendingPlan[] {
+  get saved(): SavedPlan[] {
     return [...this.#tasks.values()].flatMap(({ saved }) => saved ?? [])
   }
 
   async plan(): Promise<void> {
+    await this.#announce('plan', this.#tasks.size)
     for (const task of await this.#drive(this.#around.graph.planOrder, (task) => task.firstPlan()))
       await task.skip()
     await this.#refuseSharedStates()
-  }
-
-  /** Takes up plans that an earlier run made. */
-  adopt(plans: PendingPlan[]): void {
-    for (const plan of plans) this.#tasks.get(plan.deployment.id)?.adopt(plan)
+    const refusal =
+      this.#around.adopts && this.result().deployments.find(({ status }) => status === 'failed')?.error
+    if (refusal)
+      this.#error = toFailure(new TfleetError(refusal.code, 'The saved run is refused. Nothing was applied.'))
   }
 
   /** Shows every plan, and what the guards say to them. One refusal stops the whole apply. */
   async review(): Promise<void> {
     const { graph, host, mayApply } = this.#around
-    if (host.stop.drain.aborted) return
+    if (host.stop.drain.aborted || this.#error) return
     const tasks = [...this.#tasks.values()]
     const reviews = tasks.flatMap(
       ({ succeeded, result }) => ((succeeded || result.review?.refusal) && result.review) || [],
@@ -83,21 +84,38 @@ export class Run {
     }
   }
 
-  async applyIfApproved(approve: ApplyOptions['approve']): Promise<void> {
+  async applyIfApproved(approver: Approver): Promise<void> {
     if (this.#error) return
-    const { graph, host } = this.#around
-    const approval = new Approval(host, approve)
-    const pending = [...this.#tasks.values()].filter((task) => task.pending)
-    const reviews = pending.flatMap(({ result: { review } }) => (review?.hasChanges ? review : []))
+    const approval = new Approval(this.#around.host, approver)
+    const reviews = this.#pending().flatMap(({ result: { review } }) => (review?.hasChanges ? review : []))
     const answer = reviews.length > 0 ? await approval.ask(reviews) : 'approved'
-    if (answer === 'declined' || answer === 'nobody') {
-      this.#error = toFailure(NOT_APPROVED[answer])
-      return
-    }
+    if (answer === 'declined' || answer === 'nobody') this.#error = toFailure(NOT_APPROVED[answer])
+    else await this.#apply(approval)
+  }
+
+  /** A saved run is the approval. `approve` is asked only about what goes beyond it. */
+  async applySaved(approve: Approver['approve'], onStart: () => Promise<void>): Promise<void> {
+    if (this.#error) return
+    if (!this.#around.host.stop.drain.aborted) await onStart()
+    await this.#apply(new Approval(this.#around.host, { approve }))
+  }
+
+  async #apply(approval: Approval): Promise<void> {
+    const { graph, host } = this.#around
     if (!host.stop.drain.aborted) await graph.begin?.()
+    await this.#announce('apply', this.#pending().length)
     for (const stage of graph.applyStages)
       for (const task of await this.#drive(stage, (task) => task.apply(approval)))
         if (task.pending) await task.skip()
+  }
+
+  #pending(): Task[] {
+    return [...this.#tasks.values()].filter((task) => task.pending)
+  }
+
+  #announce(phase: 'plan' | 'apply', total: number): Promise<void> {
+    const { host } = this.#around
+    return host.emit({ type: 'phase', phase, total, run: host.chronicle?.run })
   }
 
   /** In place of all the other steps, for a run that is approved already: each plan is applied as soon as it is made. */

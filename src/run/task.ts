@@ -1,13 +1,13 @@
 import { setTimeout } from 'node:timers/promises'
-import type { Deployment, Lifecycle, Planned } from '../deployment/deployment.ts'
+import type { Deferred, Lifecycle, Planned } from '../deployment/deployment.ts'
+import { refusedSavedRun } from '../deployment/luggage.ts'
 import { type ErrorCode, messageOf, TfleetError, toFailure } from '../errors.ts'
-import type { Retry } from '../fleet/fleet.ts'
-import { departures, type Intent } from '../review/within.ts'
+import { departures } from '../review/within.ts'
 import type { Approval } from './approval.ts'
-import type { Graph } from './graph.ts'
+import type { Graph, Node, Preparation } from './graph.ts'
 import type { Host } from './host.ts'
 import type { DeploymentResult, RunEvent } from './options.ts'
-import type { PendingPlan } from './saved-run.ts'
+import type { SavedPlan } from './saved/saved-run.ts'
 
 /** Failures that may pass. After any other, a person must look first. */
 const RETRIED: ErrorCode[] = [
@@ -25,9 +25,15 @@ export interface Surroundings {
   graph: Graph
   host: Host
   mayApply: boolean
+  /** Whether the plans are to be applied elsewhere. */
+  saves?: boolean
+  /** The plans of a saved run, by id, in place of the first ones. */
+  adopts?: Map<string, Plan | Deferred>
+  /** The review of a saved run, in place of this run's own, as what is approved. */
+  heldTo?: { plans: Map<string, Plan | Deferred>; differences(saved: Plan, fresh: Plan): string[] }
 }
 
-type Plan = Pick<Planned<unknown>, 'review' | 'artifact' | 'ephemeral' | 'intent'> & { stateKey?: string }
+type Plan = Planned<unknown>
 
 /** One deployment's way through a run. */
 export class Task {
@@ -36,14 +42,14 @@ export class Task {
   provisional = false
   plan: Plan | undefined
   readonly #around: Surroundings
-  readonly #retry: Retry | undefined
+  readonly #node: Node
   #deployment: unknown
   /** Holds the work folder from plan to apply, so that no other run changes it between. */
   #lifecycle: Lifecycle<unknown> | undefined
 
-  constructor(id: string, retry: Retry | undefined, around: Surroundings) {
-    this.result = { id, status: 'skipped', outputs: {} }
-    this.#retry = retry
+  constructor(node: Node, around: Surroundings) {
+    this.result = { id: node.id, status: 'skipped', outputs: {} }
+    this.#node = node
     this.#around = around
   }
 
@@ -56,37 +62,33 @@ export class Task {
     return this.succeeded && (this.provisional || this.result.status === 'planned')
   }
 
-  get saved(): PendingPlan | undefined {
-    if (!this.pending || !this.plan || !this.#deployment) return undefined
-    const { review, artifact, ephemeral } = this.plan
-    return { deployment: this.#deployment as Deployment, review, artifact, ephemeral }
-  }
-
-  adopt({ deployment, ...plan }: PendingPlan): void {
-    this.#deployment = deployment
-    this.plan = { ...plan, intent: {} }
-    this.result = { ...this.result, status: 'planned', review: plan.review }
+  get saved(): SavedPlan | undefined {
+    const { id, reason } = this.result
+    const planned = this.plan ?? (reason && { deferred: reason })
+    return planned ? { id, planned } : undefined
   }
 
   firstPlan(): Promise<boolean> {
-    return this.#settling(() => this.#retrying(() => this.#plan()))
+    return this.#settling(() =>
+      this.#around.adopts ? this.#plan(this.#around.adopts) : this.#retrying(() => this.#plan()),
+    )
   }
 
   async apply(approval: Approval): Promise<boolean> {
-    const { graph } = this.#around
+    const { graph, heldTo } = this.#around
     const { id, status } = this.result
     if (!this.pending) {
       if (status === 'unchanged') await graph.ended?.(id, 'unchanged').catch((error) => this.fail(error))
       return this.succeeded
     }
+    const reviewed = heldTo ? heldTo.plans.get(id) : this.plan
     // Nothing of a deferred deployment was approved.
-    let approved = status === 'deferred' ? undefined : this.plan?.intent
+    let approved = reviewed && 'review' in reviewed ? reviewed : undefined
     return this.#settling(() =>
       this.#retrying(async (attempt) => {
-        if (attempt > 1 || this.provisional) {
-          if (!(await this.#planLate())) return
-          approved = await this.#holdTo(approved, approval)
-        }
+        const isLate = attempt > 1 || this.provisional
+        if (isLate && !(await this.#planLate())) return
+        if (isLate || heldTo) approved = await this.#holdTo(approved, approval)
         await this.#apply()
       }),
     )
@@ -124,20 +126,27 @@ export class Task {
       .catch((error) => this.#warn(`The work folder could not be cleaned up: ${messageOf(error)}`))
   }
 
-  async #plan(): Promise<void> {
+  async #plan(saved?: Map<string, Plan | Deferred>): Promise<void> {
     const { graph } = this.#around
     const { id } = this.result
     const prepared = await graph.prepare(id)
     this.plan = undefined
     this.provisional = prepared.provisional === true
+    if (saved && saved.has(id) === 'status' in prepared)
+      throw refusedSavedRun('Its record in the ledger has changed since the plan.')
     if ('status' in prepared) {
       this.result = { id, status: prepared.status, outputs: prepared.outputs }
       return
     }
-    const revised = this.#lifecycle && 'deployment' in prepared ? prepared.deployment : undefined
-    if ('deployment' in prepared) this.#deployment = prepared.deployment
-    const planned = 'deferred' in prepared ? prepared : await this.#open().plan(revised)
-    await graph.planned?.(id, planned)
+    const planned = await this.#planOrAdopt(prepared, saved?.get(id))
+    if ('review' in planned) planned.review.labels = this.#node.labels
+    // A saved review has its notes already.
+    await graph.planned?.(
+      id,
+      saved && 'review' in planned
+        ? { ...planned, review: { ...planned.review, notes: [], warnings: [] } }
+        : planned,
+    )
     if ('review' in planned && planned.review.refusal) {
       const { refusal } = planned.review
       this.result = { ...this.result, review: planned.review }
@@ -151,6 +160,17 @@ export class Task {
       this.plan = planned
       this.result = { id, status: review.hasChanges ? 'planned' : 'unchanged', review, outputs }
     }
+  }
+
+  async #planOrAdopt(
+    prepared: Exclude<Preparation<unknown>, { status: string }>,
+    saved: Plan | Deferred | undefined,
+  ): Promise<Plan | Deferred> {
+    if ('deferred' in prepared) return prepared
+    const revised = this.#lifecycle && prepared.deployment
+    this.#deployment = prepared.deployment
+    if (!saved) return this.#open().plan(revised)
+    return 'deferred' in saved ? saved : (this.#open().adopt?.(saved) ?? saved)
   }
 
   /** Plans after the approval, when the guards can refuse only this deployment. Says whether there is anything to apply. */
@@ -167,29 +187,31 @@ export class Task {
   }
 
   /** A plan made after the approval is applied only if it stays within that. Returns what is approved by now. */
-  async #holdTo(approved: Intent | undefined, approval: Approval): Promise<Intent> {
-    const { review, intent } = this.plan as Plan
-    const found = approved && departures(approved, intent)
-    if (approved && found?.length === 0) return approved
+  async #holdTo(approved: Plan | undefined, approval: Approval): Promise<Plan> {
+    const { heldTo } = this.#around
+    const plan = this.plan as Plan
+    const found = approved
+      ? [...(heldTo?.differences(approved, plan) ?? []), ...describeDepartures(approved, plan)]
+      : []
+    if (approved && found.length === 0) return approved
 
-    // An instance key may be a secret, so only addresses that the masked review has are named.
-    const shown = new Set([
-      ...review.changes.map(({ address }) => address),
-      ...review.outputChanges.map(({ key }) => `output.${key}`),
-    ])
-    const lines = found
-      ?.slice(0, MAX_DEPARTURES_SHOWN)
-      .map(({ address, why }) => `${shown.has(address) ? address : 'a resource'} ${why}`)
-    review.notes.push(
-      ...(lines?.map((line) => `Beyond what was approved: ${line}`) ?? [
-        'This was deferred, so it needs an approval of its own',
-      ]),
+    const lines = found.slice(0, MAX_DEPARTURES_SHOWN).map((line) => `Beyond what was approved: ${line}`)
+    if (!approved)
+      lines.push(
+        `This was ${heldTo ? 'not planned in the saved run' : 'deferred'}, so it needs an approval of its own`,
+      )
+    plan.review.notes.push(...lines)
+    const answer = await approval.ask([plan.review], showing(plan))
+    if (answer === 'approved') return plan
+    if (answer === 'stopped') throw new TfleetError('INTERRUPTED', 'Stopped before it was applied.')
+    if (answer === 'declined') throw new TfleetError('DECLINED', 'The new plan was not approved.')
+    throw new TfleetError(
+      'APPROVAL_NEEDED',
+      ['Its plan is not within the saved review, so it was not applied.', ...lines].join('\n'),
+      {
+        hint: 'Plan again, and have that reviewed.',
+      },
     )
-    const answer = await approval.ask([review], showing({ review }))
-    if (answer === 'approved') return intent
-    throw answer === 'stopped'
-      ? new TfleetError('INTERRUPTED', 'Stopped before it was applied.')
-      : new TfleetError('DECLINED', 'The new plan was not approved.')
   }
 
   async #apply(): Promise<void> {
@@ -211,13 +233,13 @@ export class Task {
   }
 
   #open(): Lifecycle<unknown> {
-    const { graph, host, mayApply } = this.#around
-    this.#lifecycle ??= graph.lifecycleOf(this.#deployment, host.contextFor(this.result.id, mayApply))
+    const { graph, host, mayApply, saves } = this.#around
+    this.#lifecycle ??= graph.lifecycleOf(this.#deployment, host.contextFor(this.result.id, mayApply, saves))
     return this.#lifecycle
   }
 
   async #retrying(work: (attempt: number) => Promise<void>): Promise<void> {
-    const { attempts = 1, delayMs = 0 } = this.#retry ?? {}
+    const { attempts = 1, delayMs = 0 } = this.#node.retry ?? {}
     const signal = this.#around.host.stop.drain
     for (let attempt = 1; ; attempt++) {
       try {
@@ -269,4 +291,15 @@ export class Task {
 
 function showing({ review }: Pick<Plan, 'review'>): RunEvent {
   return { type: 'review', reviews: [review], deferred: [], unplanned: [] }
+}
+
+/** An instance key may be a secret, so only addresses that the masked review has are named. */
+function describeDepartures(approved: Plan, { review, intent }: Plan): string[] {
+  const shown = new Set([
+    ...review.changes.map(({ address }) => address),
+    ...review.outputChanges.map(({ key }) => `output.${key}`),
+  ])
+  return departures(approved.intent, intent).map(
+    ({ address, why }) => `${shown.has(address) ? address : 'a resource'} ${why}`,
+  )
 }

@@ -6,6 +6,7 @@ import { EngineFinder } from '../engine/locate.ts'
 import { TfleetError } from '../errors.ts'
 import { readUserFile } from '../files.ts'
 import { Secrets } from '../review/secrets.ts'
+import { newRun } from '../run/history/runs.ts'
 import { Host } from '../run/host.ts'
 import type { ApplyOptions } from '../run/options.ts'
 import { readModule } from '../source/module.ts'
@@ -13,7 +14,7 @@ import { serveContext } from './context-server.ts'
 import { secretsAmong } from './environment.ts'
 import { type Deciding, runFlow } from './flow.ts'
 import { type Job, type Setup, variablesOf } from './job.ts'
-import { asideOf, newRun, readWaiting, removeWaiting, writeRecord, writeWaiting } from './records.ts'
+import { asideOf, readWaiting, removeWaiting, writeRecord, writeWaiting } from './records.ts'
 import type { JobRequest, JobResult, ResumeRequest } from './request.ts'
 import type { Site } from './scripts.ts'
 import { findGroovy, setUp } from './setup.ts'
@@ -50,10 +51,7 @@ export async function startJob(request: JobRequest, options: ApplyOptions): Prom
       await readyModule({ job, workspace, host, secrets })
       if (job.steps.flatMap(allCommandsOf).length > 0)
         await fetchTools(workspace.folder, job, secrets, host.stop.drain)
-      return await carryOut(
-        { job, workspace, host, secrets, groovy: await findGroovy(job.steps) },
-        { approve: options.approve },
-      )
+      return await carryOut({ job, workspace, host, secrets, groovy: await findGroovy(job.steps) }, options)
     } finally {
       await workspace.close()
     }
@@ -77,11 +75,18 @@ export async function resumeJob({ run, approved }: ResumeRequest, options: Apply
     secrets.learn(job.secrets ?? { marked: [], exposed: [] })
     await workspace.takeBack(asideOf(run))
     await removeWaiting(run)
-    return carryOut({ job, workspace, host, secrets, groovy }, { approve: options.approve, approved })
+    return carryOut({ job, workspace, host, secrets, groovy }, { ...options, approved })
   }).finally(() => workspace.close())
 }
 
-async function carryOut(site: Omit<Site, 'server'>, deciding: Deciding): Promise<JobResult> {
+function carryOut(site: Omit<Site, 'server'>, deciding: Deciding): Promise<JobResult> {
+  const { run, commit, template } = site.job
+  return site.host.record({ run, commit, command: 'terrakube', subject: template }, () =>
+    masking(site.secrets, () => runSteps(site, deciding)),
+  )
+}
+
+async function runSteps(site: Omit<Site, 'server'>, deciding: Deciding): Promise<JobResult> {
   const { job, workspace, host, secrets } = site
   const server = await serveContext(job)
   secrets.declare([server.token, ...[job.variables, job.environment, job.globals].flatMap(secretsAmong)])

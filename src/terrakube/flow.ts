@@ -1,7 +1,7 @@
 import { toFailure } from '../errors.ts'
-import { describeUser } from '../lock.ts'
-import { Approval } from '../run/approval.ts'
-import type { ApplyOptions, DeploymentResult } from '../run/options.ts'
+import { Approval, type Approver } from '../run/approval.ts'
+import { describeActor } from '../run/history/origin.ts'
+import type { DeploymentResult } from '../run/options.ts'
 import type { Job } from './job.ts'
 import { writeRecord } from './records.ts'
 import type { JobResult, JobStep } from './request.ts'
@@ -9,8 +9,7 @@ import { type Site, StepScripts } from './scripts.ts'
 import { applierOf, isPlan, type Step, usesEngine } from './template.ts'
 import { TerraformStep } from './terraform-step.ts'
 
-export interface Deciding {
-  approve: ApplyOptions['approve']
+export interface Deciding extends Approver {
   /** The answer for the step that the job was waiting at. */
   approved?: boolean
 }
@@ -80,15 +79,15 @@ async function runApproval(
     await scripts.log(`An approval releases: ${releasedBy(step, job).join(', ') || 'the end of the job'}`)
     if (step.team)
       await scripts.log(`The template asks for someone of ${step.team}, which tfleet does not check`)
-    const answer = await new Approval(host, deciding.approve).ask(
+    const answer = await new Approval(host, deciding).ask(
       reviews,
       wasWaiting ? { type: 'review', reviews, deferred: [], unplanned: [] } : undefined,
     )
     if (answer === 'nobody' || answer === 'stopped') return 'waiting'
     approved = answer === 'approved'
-  }
+  } else await host.chronicle?.decided(approved, 'asked')
 
-  progress.decision = { approved, by: describeUser(), at: new Date().toISOString() }
+  progress.decision = { approved, by: describeActor(), at: new Date().toISOString() }
   await writeRecord(job, 'running')
   await scripts.log(`${approved ? 'Approved' : 'Rejected'} by ${progress.decision.by}`)
   await (approved ? scripts.run(step.commands) : scripts.run(step.onReject, 'onReject'))

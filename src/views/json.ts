@@ -1,16 +1,25 @@
 import { describeFailure, type Failure } from '../errors.ts'
+import type { RunRecord } from '../run/history/record.ts'
 import type { DeploymentResult, RunResult } from '../run/options.ts'
 import type { JobResult } from '../terrakube/request.ts'
 import { mapValues, stringifyJson } from '../values/json.ts'
+import { drawLog } from './history.ts'
+import { plain } from './style.ts'
 
 /** The document of `--json`. Its keys are a promise to programs, so each is picked here by name. */
 export function drawJson(result: RunResult | JobResult): string {
-  const { outcome, deployments, error } = result
-  const job = 'steps' in result && { run: result.run, commit: result.commit, steps: result.steps }
+  const { outcome, run, deployments, error } = result
+  const job = 'steps' in result && { commit: result.commit, steps: result.steps }
   return stringifyJson(
-    { outcome, ...job, deployments: deployments.map(deploymentJson), error: error && errorJson(error) },
+    { outcome, run, ...job, deployments: deployments.map(deploymentJson), error: error && errorJson(error) },
     2,
   )
+}
+
+/** The document of `show --json`: that of its run, with who and when, and each deployment's log. */
+export function drawRecordJson({ deployments, error, ...summary }: RunRecord): string {
+  const entries = deployments.map((each) => ({ ...deploymentJson(each), log: drawLog(each, plain) }))
+  return stringifyJson({ ...summary, deployments: entries, error: error && errorJson(error) }, 2)
 }
 
 function deploymentJson({ id, status, reason, review, outputs, error }: DeploymentResult) {

@@ -1,11 +1,12 @@
-import type { Step } from '../deployment/deployment.ts'
+import type { DeploymentEvent, Step } from '../deployment/deployment.ts'
 import type { RunEvent, Status } from '../run/options.ts'
+import { drawBatch } from './batch.ts'
 import { drawDiagnostic, drawFailure } from './diagnostics.ts'
-import { drawReviews } from './review.ts'
+import type { Finding } from './overview.ts'
 import { drawStatus } from './status.ts'
 import { asLines, asText, type Paint } from './style.ts'
 
-const STEPS: Record<Step, string> = {
+export const STEPS: Record<Step, string> = {
   fetch: 'Fetching the module',
   init: 'Initialising',
   validate: 'Validating',
@@ -28,13 +29,14 @@ const STATUSES: Record<Status, string[]> = {
 
 /** Plain lines that each name their deployment, so that those of many can interleave. */
 export function drawEvent(event: RunEvent, paint: Paint): string[] {
-  if (event.type === 'review') return drawReviews(event, paint)
+  if (event.type === 'review') return drawBatch(findingsIn(event), { paint })
+  if (event.type === 'phase') return []
   if (event.type === 'pending') return drawStatus(event.deployments, false, paint)
   const prefix = event.id === undefined ? '' : `${paint('cyan', `[${asText(event.id)}]`)} `
   return linesOf(event, paint).map((line) => prefix + line)
 }
 
-function linesOf(event: Exclude<RunEvent, { type: 'review' | 'pending' }>, paint: Paint): string[] {
+export function linesOf(event: DeploymentEvent | (RunEvent & { type: 'status' }), paint: Paint): string[] {
   switch (event.type) {
     case 'step':
       return [STEPS[event.step]]
@@ -51,4 +53,12 @@ function linesOf(event: Exclude<RunEvent, { type: 'review' | 'pending' }>, paint
 
 export function isProblem(event: RunEvent): boolean {
   return event.type === 'warning' || (event.type === 'status' && event.error !== undefined)
+}
+
+export function findingsIn({ reviews, deferred, unplanned }: RunEvent & { type: 'review' }): Finding[] {
+  return [
+    ...reviews.map((review) => ({ id: review.id, review })),
+    ...deferred,
+    ...unplanned.map((id) => ({ id })),
+  ]
 }

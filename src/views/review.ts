@@ -1,8 +1,12 @@
+import type { Group } from '../review/group.ts'
 import type { Action, Change, LocalCommand, Review } from '../review/review.ts'
-import type { RunEvent } from '../run/options.ts'
 import { drawDiagnostic, drawFailure, showPath, showPlace } from './diagnostics.ts'
 import { drawEntries } from './diff.ts'
+import { idsOf, someOf } from './overview.ts'
 import { asText, type Colour, count, type Paint } from './style.ts'
+
+const EMPTY = '(empty: nothing is recorded there yet)'
+const MAX_NAMED = 24
 
 const ACTIONS: Record<Action, { sign: string; colour: Colour; phrase: string }> = {
   create: { sign: '+', colour: 'green', phrase: 'will be created' },
@@ -15,67 +19,49 @@ const ACTIONS: Record<Action, { sign: string; colour: Colour; phrase: string }> 
   forget: { sign: '.', colour: 'red', phrase: 'will be forgotten: no longer managed, but not destroyed' },
 }
 
-/** Every plan of a batch, and their sum. */
-export function drawReviews(
-  { reviews, deferred, unplanned }: RunEvent & { type: 'review' },
-  paint: Paint,
-): string[] {
-  const lines = [
-    ...reviews.flatMap((review) => ['', ...drawReview(review, paint)]),
-    ...deferred.flatMap(({ id, reason }) => [
-      '',
-      drawHeading(id, paint),
-      `${paint('yellow', paint('bold', 'Deferred:'))} ${asText(reason)}.`,
-      'It is planned once its upstreams are applied, and needs an approval of its own.',
-    ]),
+/** Each different plan once, the most alarming first. */
+export function drawGroups(groups: Group[], paint: Paint): string[] {
+  return groups.flatMap((group) => ['', ...drawGroup(group, paint)])
+}
+
+export function drawGroup({ members, shared }: Group, paint: Paint): string[] {
+  const [first, second] = members
+  if (first && !second) return drawReview(first, paint)
+  const title = drawHeading(`The same in ${members.length} deployments`, paint)
+  const state = shared.state.empty ? [`States: ${paint('yellow', paint('bold', EMPTY))}`] : []
+  return [
+    `${title} ${paint('dim', `(${shared.engine})`)}`,
+    someOf(idsOf(members), MAX_NAMED),
+    ...state,
+    ...drawBody(shared, paint),
   ]
-  const changing = reviews.filter(({ hasChanges, refusal }) => hasChanges && !refusal)
-  const refused = reviews.flatMap(({ id, refusal }) => (refusal ? id : []))
-  const all = reviews.length + deferred.length + unplanned.length
-  if (changing.length > 0 && all > 1) {
-    lines.push(
-      '',
-      `${paint('bold', `In all, for ${count(changing.length, 'deployment')}:`)} ${tally(changing)}`,
-    )
-    if (deferred.length > 0)
-      lines.push(
-        paint('yellow', `Deferred, and not counted: ${asText(deferred.map(({ id }) => id).join(', '))}`),
-      )
-    if (refused.length > 0)
-      lines.push(paint('red', `Refused by a hook, and left out: ${asText(refused.join(', '))}`))
-    if (unplanned.length > 0)
-      lines.push(paint('red', `Not planned, and left out: ${asText(unplanned.join(', '))}`))
-  }
-  return lines.length > 0 ? [...lines, ''] : []
+}
+
+export function drawDeferred(id: string, reason: string, paint: Paint): string[] {
+  return [
+    drawHeading(id, paint),
+    `${paint('yellow', paint('bold', 'Deferred:'))} ${asText(reason)}.`,
+    'It is planned once its upstreams are applied, and needs an approval of its own.',
+  ]
 }
 
 function drawHeading(id: string, paint: Paint): string {
   return paint('bold', paint('cyan', `── ${asText(id)}`))
 }
 
-function drawReview(review: Review, paint: Paint): string[] {
-  const {
-    id,
-    engine,
-    state,
-    changes,
-    outputChanges,
-    invocations,
-    commands,
-    drift,
-    notes,
-    warnings,
-    refusal,
-  } = review
+export function drawReview(review: Review, paint: Paint): string[] {
+  const { id, engine, state } = review
   const workspace = state.workspace === 'default' ? '' : `, workspace ${state.workspace}`
-  const empty = state.empty
-    ? ` ${paint('yellow', paint('bold', '(empty: nothing is recorded there yet)'))}`
-    : ''
-  const heading = [
+  const empty = state.empty ? ` ${paint('yellow', paint('bold', EMPTY))}` : ''
+  return [
     `${drawHeading(id, paint)} ${paint('dim', `(${engine})`)}`,
     `State: ${asText(showPath(state.location) + workspace)}${empty}`,
-    ...notes.map((note) => `${asText(note)}.`),
+    ...drawBody(review, paint),
   ]
+}
+
+function drawBody(review: Review, paint: Paint): string[] {
+  const { changes, outputChanges, invocations, commands, drift, notes, warnings, refusal } = review
   const sections = [
     drift.length > 0 ? [paint('bold', 'Drift, made outside the engine:')] : [],
     ...drift.map((change) =>
@@ -97,7 +83,7 @@ function drawReview(review: Review, paint: Paint): string[] {
   ].filter((section) => section.length > 0)
   const verdict = review.hasChanges ? `${paint('bold', 'Plan:')} ${tally([review])}` : 'No changes.'
   return [
-    ...heading,
+    ...notes.map((note) => `${asText(note)}.`),
     ...sections.flatMap((section) => ['', ...section]),
     ...(sections.length > 0 ? [''] : []),
     verdict,

@@ -1,42 +1,59 @@
 import type { Outputs } from '../deployment/deployment.ts'
 import type { Output } from '../review/secrets.ts'
+import { countStatuses } from '../run/history/record.ts'
 import type { DeploymentResult, RunResult } from '../run/options.ts'
 import { stringifyJson } from '../values/json.ts'
 import { MASKED } from '../values/mask.ts'
+import { type Canvas, drawConcerns } from './batch.ts'
+import { overviewOf } from './overview.ts'
 import { asLines, asText, type Paint } from './style.ts'
+
+/** With more deployments than this, their outputs would push all else off the screen. */
+const MAX_WITH_OUTPUTS = 12
 
 /** The outputs, and then how the run ended. */
 export function drawSummary(
-  { deployments, outcome }: RunResult,
+  { deployments, outcome, run }: RunResult,
   destroying: boolean,
-  paint: Paint,
+  canvas: Canvas,
 ): string[] {
-  const outputs = deployments.flatMap((each) => drawOutputsOf(each, paint))
-  const statuses = new Map<string, number>()
-  for (const { status } of deployments) statuses.set(status, (statuses.get(status) ?? 0) + 1)
-  const words: Record<string, string> = {
-    applied: destroying ? 'destroyed' : 'applied',
-    unchecked: 'unchanged by the ledger',
-  }
-  const totals =
-    [...statuses].map(([status, amount]) => `${amount} ${words[status] ?? status}`).join(', ') ||
-    'nothing to do'
+  const { paint } = canvas
+  const many = deployments.filter(({ status }) => status !== 'unchecked').length > MAX_WITH_OUTPUTS
+  const outputs = many ? [] : deployments.flatMap((each) => drawOutputsOf(each, paint))
   const verdict = {
     succeeded: paint('green', paint('bold', 'Done:')),
     failed: paint('red', paint('bold', 'Not done:')),
     interrupted: paint('yellow', paint('bold', 'Interrupted:')),
   }[outcome]
-  const problems = deployments.length > 1 ? deployments.flatMap(drawProblem) : []
-  return [...outputs, ...(outputs.length > 0 ? [''] : []), `${verdict} ${totals}.`, ...problems]
+  // The review has just listed those that failed to plan.
+  const failures =
+    deployments.length > 1 && deployments.some(({ error, review }) => error && review)
+      ? deployments.map(({ id, error }) => ({ id, error }))
+      : []
+  return [
+    ...outputs,
+    ...(outputs.length > 0 ? [''] : []),
+    `${verdict} ${describeCounts(countStatuses(deployments), destroying)}.`,
+    ...drawConcerns(overviewOf(failures).concerns, canvas),
+    ...(many && run ? [paint('dim', `One deployment's plan, outputs and log: tfleet show ${run} ID`)] : []),
+  ]
+}
+
+export function describeCounts(counts: Record<string, number>, destroying: boolean): string {
+  const words: Record<string, string> = {
+    applied: destroying ? 'destroyed' : 'applied',
+    unchecked: 'unchanged by the ledger',
+  }
+  return (
+    Object.entries(counts)
+      .map(([status, amount]) => `${amount} ${words[status] ?? status}`)
+      .join(', ') || 'nothing to do'
+  )
 }
 
 export function drawOutputsOf({ id, status, outputs }: DeploymentResult, paint: Paint): string[] {
   if (status === 'unchecked' || Object.keys(outputs).length === 0) return []
   return ['', paint('bold', `Outputs of ${asText(id)}:`), ...drawOutputs(outputs).map((line) => `  ${line}`)]
-}
-
-function drawProblem({ id, error }: DeploymentResult): string[] {
-  return error ? [`  ${asText(id)}: ${asLines(error.message)[0]}`] : []
 }
 
 export function drawOutputs(outputs: Outputs): string[] {

@@ -1,5 +1,3 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs'
-import { join } from 'node:path'
 import { setTimeout } from 'node:timers/promises'
 import { expect, test } from 'vitest'
 import { gated, ONE_RESOURCE, sandbox, until } from '../support/sandbox.js'
@@ -83,16 +81,14 @@ withAnEngine('stopping', (engine) => {
     expect(stderr).toContain('may exist without being tracked')
   })
 
-  test('what a killed command left running is recorded in a log', async () => {
+  test('what a killed command left running is recorded in the history', async () => {
     const box = sandbox(engine, { 'main.tf': SLOW })
     const run = await startApply(box)
     run.child.kill('SIGKILL')
     await run.done
     box.write({ go: '' })
-    const logs = join(box.home, 'logs')
-    const read = () => readdirSync(logs).map((name) => readFileSync(join(logs, name), 'utf8'))
-    await until(() => existsSync(logs) && read()[0])
-    expect(read()).toEqual(['[.] Applied\n'])
+    await until(async () => (await box.tfleet('runs')).stdout.includes('succeeded'))
+    expect((await box.tfleet('show', '1', '.')).stdout).toContain('.: applied')
   })
 
   test('even if the supervisor is killed, the engine saves its state and holds the folder until then', async () => {

@@ -15,6 +15,10 @@ const WHAT_TO_INSTALL = {
   groovy: 'groovy',
   opa: 'opa',
   sshd: 'openssh-server',
+  actionlint: 'actionlint',
+  temporal: "temporal, which is Temporal's command line",
+  chromium: 'chromium',
+  make: 'make',
   git: 'git',
   tmux: 'tmux',
 }

@@ -61,8 +61,8 @@ async function run({
     {
       call: 'orgaDeployer',
       request,
-      options: { showSensitive },
-      approval: nonInteractive ? 'automatic' : 'ask',
+      options: { showSensitive, autoApprove: nonInteractive },
+      asks: true,
       verbose: true,
     },
     {
@@ -95,7 +95,8 @@ async function run({
     ])
     return answer === undefined ? 1 : 0
   }
-  if (deployments.length > 0) await stdout.print(drawSummary({ outcome, deployments }, false, stdout.paint))
+  if (deployments.length > 0)
+    await stdout.print(drawSummary({ outcome, deployments }, false, { paint: stdout.paint }))
   if (output) {
     await writeFile(outputFile, `${stringifyJson(output, 4)}\n`)
     await stdout.print([`Wrote ${outputFile}`])

@@ -41,7 +41,7 @@ async function runOn(
   storage: Storage,
   request: OrgaDeployerRequest,
   host: Host,
-  { approve }: OrgaDeployerOptions,
+  approver: OrgaDeployerOptions,
 ): Promise<Ending> {
   const { command, forceOrgaRefresh: refreshOrganization, forceUpdate, dryRun } = request
   if (command === 'orga')
@@ -62,7 +62,7 @@ async function runOn(
     return { hasChanges: pending.length > 0, output: listOutput(found, host.showSensitive) }
   if (pending.length === 0) return {}
 
-  const answer = await new Approval(host, approve).ask([])
+  const answer = await new Approval(host, approver).ask([])
   if (answer !== 'approved') return { outcome: answer === 'stopped' ? 'interrupted' : 'declined' }
   if (command === 'update-hash') return updateHashes(found, pending)
 
@@ -83,8 +83,14 @@ async function runOn(
   }
   const graph = new DeployerGraph(parts, command)
   const mayApply = command === 'apply'
-  const { outcome, deployments } = await Run.through({ graph, host, mayApply }, (run) =>
-    mayApply ? run.applyAsPlanned() : run.plan().then(() => run.review()),
+  const { outcome, deployments } = await host.record(
+    { command: `orga-deployer ${command}`, subject: found.package.file, checkout: found.package.folder },
+    async () => {
+      await host.chronicle?.decided(true, approver.autoApprove ? 'automatic' : 'asked')
+      return Run.through({ graph, host, mayApply }, (run) =>
+        mayApply ? run.applyAsPlanned() : run.plan().then(() => run.review()),
+      )
+    },
   )
   const hasChanges = [...graph.progress.values()].some(({ result }) => result?.ResultedInChanges)
   return { outcome, hasChanges, deployments, output: runOutput(found, graph, deployments, mayApply) }

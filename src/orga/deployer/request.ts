@@ -35,6 +35,7 @@ export interface OrgaDeployerRequest {
 export interface OrgaDeployerOptions extends RunOptions {
   /** Asked once, after the `pending` event and before anything is planned. Only `true` goes on. */
   approve?(): boolean | Promise<boolean>
+  autoApprove?: boolean
 }
 
 export interface OrgaDeployerResult {

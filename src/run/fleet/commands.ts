@@ -5,13 +5,15 @@ import { messageOf } from '../../errors.ts'
 import type { Fleet } from '../../fleet/fleet.ts'
 import { theOnly } from '../../fleet/selector.ts'
 import type { Store } from '../../ledger/store.ts'
-import type { Graph } from '../graph.ts'
+import type { Frozen, Graph } from '../graph.ts'
 import type { Host } from '../host.ts'
 import { breakLock, type LedgerLock, lockLedger } from '../ledger-lock.ts'
 import type { FleetRequest } from '../request.ts'
-import { FleetGraph } from './graph.ts'
+import type { Thawing } from '../saved/saved-run.ts'
+import { type FrozenFleet, restoreStandings, thawFleet } from './frozen.ts'
+import { FleetGraph, type FleetParts } from './graph.ts'
 import { readLastSeen, writeLastSeen } from './last-seen.ts'
-import { areaOf, checkGivenInputs, loadFleet, makeArea } from './load.ts'
+import { areaOf, checkGivenInputs, type LoadedFleet, loadFleet, makeArea } from './load.ts'
 import { checkSelection, type Goal } from './order.ts'
 import { type Resolved, Resolver } from './resolve.ts'
 import { surveyOnly } from './status.ts'
@@ -21,7 +23,27 @@ import { Upstreams } from './upstreams.ts'
 
 /** The graph of a fleet. Only a run that may apply locks the ledger, or writes it. */
 export async function open(request: FleetRequest, goal: Goal, host: Host, mayApply: boolean): Promise<Graph> {
-  const fleet = await loadFleet(request)
+  return openLoaded(await loadFleet(request), { request, goal, host, mayApply })
+}
+
+/** The graph of a saved run. */
+export function thaw(given: Frozen, thawing: Thawing): Promise<Graph> {
+  const frozen = given as FrozenFleet
+  const fleet = thawFleet(frozen, thawing)
+  return openLoaded(fleet, {
+    ...thawing,
+    request: { ...thawing.request, fleet: fleet.file },
+    mayApply: true,
+    frozen,
+  })
+}
+
+type Opening = Pick<FleetParts, 'request' | 'goal' | 'host'> & { mayApply: boolean; frozen?: FrozenFleet }
+
+async function openLoaded(
+  fleet: LoadedFleet,
+  { request, goal, host, mayApply, frozen }: Opening,
+): Promise<Graph> {
   const storage = new Storage(fleet)
   let unlockFleet = async () => {}
   const release = () => unlockFleet().finally(() => storage.close())
@@ -29,8 +51,10 @@ export async function open(request: FleetRequest, goal: Goal, host: Host, mayApp
     const store = await storage.store()
     await makeArea(fleet)
     if (mayApply) unlockFleet = await lockLedger(lockOf(fleet, store), host, request.lockTimeout)
-    const found = await survey(fleet, storage, request)
-    if (found.standings.size === fleet.members.length) checkGivenInputs(fleet)
+    const ids = frozen && new Set(frozen.standings.flatMap(({ id, selected }) => (selected ? id : [])))
+    const found = await survey(fleet, storage, request, ids)
+    if (frozen) restoreStandings(found, frozen)
+    else if (found.standings.size === fleet.members.length) checkGivenInputs(fleet)
     checkSelection(found, goal)
 
     const lastSeen = await readLastSeen(fleet, store.location)

@@ -3,9 +3,9 @@ import type { Member, Recipe } from '../../fleet/fleet.ts'
 import { type Hook, templatesOf } from '../../fleet/hooks.ts'
 import { type Reference, referencesIn } from '../../fleet/template.ts'
 import type { Digests } from '../../ledger/record.ts'
-import { takeSnapshot } from '../../source/snapshot.ts'
+import { type Snapshot, takeSnapshot } from '../../source/snapshot.ts'
 import { memoize } from '../../values/memoize.ts'
-import type { LoadedFleet } from './load.ts'
+import { factsAbout, type LoadedFleet } from './load.ts'
 
 export function referencesOf({ inputs, providers, backend, environment, hooks }: Recipe): Reference[] {
   const found: Reference[] = []
@@ -22,12 +22,9 @@ export class Digester {
   readonly #slow: (secret: string) => string
 
   /** The files of a local module. Their content is read only for a module that is planned. */
-  readonly snapshotOf = memoize((folder) =>
-    takeSnapshot(folder, { ...this.#snapshotOptions(), withContent: true }),
-  )
-  readonly #digestOf = memoize(
-    (folder) => takeSnapshot(folder, { ...this.#snapshotOptions(), withContent: false }).digest,
-  )
+  readonly snapshotOf = memoize((folder) => this.#take(folder, true))
+  readonly #digestOf = memoize((folder) => this.#take(folder, false).digest)
+  readonly #ephemeralIn = memoize((folder) => factsAbout(this.#fleet, folder).ephemeral)
 
   constructor(fleet: LoadedFleet, salt: string) {
     this.#fleet = fleet
@@ -37,15 +34,14 @@ export class Digester {
 
   /** An upstream counts by its state's stamp, which changes with any output, sensitive or not. */
   digestsOf({ recipe, module }: Member, stampOf: (id: string) => string | undefined): Digests {
-    const variables =
-      module.type === 'local' ? this.#fleet.outlines.get(module.folder)?.declarations.variables : undefined
+    const ephemeral = module.type === 'local' ? this.#ephemeralIn(module.folder) : []
     const inputs = recipe.inputs
-      .filter(({ name }) => !variables?.get(name)?.ephemeral)
+      .filter(({ name }) => !ephemeral.includes(name))
       .map((input) => ({ ...input, place: undefined }))
     const fromOutside = [
       ...referencesOf({ ...recipe, inputs })
         .filter(isVariable)
-        .map(({ name }) => process.env[name] ?? ''),
+        .map(({ name }) => this.#fleet.variables[name] ?? ''),
       ...inputs.filter(({ given }) => given).map((input) => JSON.stringify(input)),
     ]
     const { providers, backend, workspace, engine, environment, wrapped, needs } = recipe
@@ -66,9 +62,12 @@ export class Digester {
     }
   }
 
-  #snapshotOptions() {
-    const { folder, ledger } = this.#fleet
-    return { anchor: folder, ignore: ledger.type === 'folder' ? [ledger.path] : [] }
+  #take(module: string, withContent: boolean): Snapshot {
+    const { folder: anchor, ledger, saved } = this.#fleet
+    return (
+      saved?.get(module)?.snapshot ??
+      takeSnapshot(module, { anchor, withContent, ignore: ledger.type === 'folder' ? [ledger.path] : [] })
+    )
   }
 }
 

@@ -9,6 +9,7 @@ import { type Graph, PREVIEW_NOTE, type Preparation } from '../graph.ts'
 import { judge } from '../guards.ts'
 import type { Host } from '../host.ts'
 import type { FleetRequest } from '../request.ts'
+import { type FrozenFleet, freezeFleet } from './frozen.ts'
 import { checkState, rulesOf } from './guards.ts'
 import type { LastSeen } from './last-seen.ts'
 import { type Goal, goalOf, ordersOf } from './order.ts'
@@ -115,6 +116,10 @@ export class FleetGraph implements Graph<Deployment> {
     if (applied)
       this.#upstreams.learn(id, { future: applied.values, stamp: applied.state.stamp, pending: false })
     await this.#recorder.finished(standing, attempt, applied)
+  }
+
+  freeze(ephemeral: Set<string>): FrozenFleet {
+    return freezeFleet(this.#parts.survey, ephemeral)
   }
 
   close(): Promise<void> {

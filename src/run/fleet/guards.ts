@@ -15,6 +15,7 @@ export function rulesOf({ fleet, standings }: Survey, { prune, allowDestroy }: F
     keepHint: 'list it under "removed" or "moved"',
     get declared() {
       const allKnown =
+        !fleet.saved &&
         fleet.members.every(({ module }) => module.type === 'local') &&
         !outlines.some(({ partlyUnknown }) => partlyUnknown)
       return allKnown ? outlines.flatMap(({ resources }) => resources) : undefined

@@ -9,6 +9,7 @@ import type { Fleet, Member, RecipeInput } from '../../fleet/fleet.ts'
 import { lastOfEach, parseAssignments } from '../../hcl/assignments.ts'
 import { warmUpParser } from '../../hcl/parser.ts'
 import { type Outline, outlineOf } from '../../source/outline.ts'
+import type { Snapshot } from '../../source/snapshot.ts'
 import { memoize } from '../../values/memoize.ts'
 import type { FleetRequest } from '../request.ts'
 import { readSettings } from '../settings.ts'
@@ -19,6 +20,16 @@ export interface LoadedFleet extends Fleet {
   outlines: Map<string, Outline>
   /** From the request. They outrank the file's. */
   givenInputs: RecipeInput[]
+  /** What `env.NAME` and `secret.NAME` stand for. */
+  variables: NodeJS.ProcessEnv
+  /** In a saved run, by the folder of each local module. Its files are then never read. */
+  saved?: Map<string, SavedModule>
+}
+
+export interface SavedModule {
+  pinned: boolean
+  ephemeral: string[]
+  snapshot: Snapshot
 }
 
 export async function loadFleet(request: FleetRequest): Promise<LoadedFleet> {
@@ -57,10 +68,19 @@ export async function loadFleet(request: FleetRequest): Promise<LoadedFleet> {
     givenInputs.length > 0
       ? fleet.members.map((member) => withInputs(member, givenInputs, outlines))
       : fleet.members
-  return { ...fleet, members, outlines, givenInputs }
+  return { ...fleet, members, outlines, givenInputs, variables: process.env }
 }
 
-function withInputs(member: Member, given: RecipeInput[], outlines: Map<string, Outline>): Member {
+/** What a run must know about a local module, besides its files. */
+export function factsAbout({ outlines, saved }: LoadedFleet, folder: string): Omit<SavedModule, 'snapshot'> {
+  const { pinned = false, declarations } = outlines.get(folder) ?? {}
+  const ephemeral = [...(declarations?.variables ?? [])].flatMap(([name, variable]) =>
+    variable.ephemeral ? name : [],
+  )
+  return saved?.get(folder) ?? { pinned, ephemeral }
+}
+
+export function withInputs(member: Member, given: RecipeInput[], outlines: Map<string, Outline>): Member {
   const outline = member.module.type === 'local' ? outlines.get(member.module.folder) : undefined
   const used = given.filter(({ name }) => !outline || outline.declarations.variables.has(name))
   return { ...member, recipe: { ...member.recipe, inputs: lastOfEach([...member.recipe.inputs, ...used]) } }

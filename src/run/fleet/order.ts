@@ -24,7 +24,12 @@ export function ordersOf(survey: Survey, goal: Goal): Pick<Graph, 'planOrder' | 
   )
   const planOrder = chosen.map((standing) => {
     const { id, member, recipe } = standing
-    return { id, needs: member ? recipe.needs : recordedNeeds(standing, survey), retry: recipe.retry }
+    return {
+      id,
+      needs: member ? recipe.needs : recordedNeeds(standing, survey),
+      retry: recipe.retry,
+      labels: recipe.labels,
+    }
   })
 
   // One that has left the fleet goes after all that needed it, so that they have let go of it.

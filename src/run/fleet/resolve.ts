@@ -199,7 +199,7 @@ export class Resolver {
         : this.#upstreams.valueOf(reference, purpose === 'apply' ? 'future' : 'present')
     }
     if (reference.type === 'unset') return { value: '' }
-    const value = process.env[reference.name]
+    const value = this.#survey.fleet.variables[reference.name]
     if (value !== undefined || purpose === 'read')
       return { value: value ?? '', sensitive: reference.type === 'secret' }
     throw badInput(

@@ -50,16 +50,22 @@ const REASONS: Record<keyof Digests, string> = {
   upstreams: 'an upstream has changed',
 }
 
-/** Compares a fleet with its ledger. It starts no engine. */
-export async function survey(fleet: LoadedFleet, storage: Storage, request: FleetRequest): Promise<Survey> {
+/** Compares a fleet with its ledger. It starts no engine. `ids` is a selection that was made before. */
+export async function survey(
+  fleet: LoadedFleet,
+  storage: Storage,
+  request: FleetRequest,
+  ids?: Set<string>,
+): Promise<Survey> {
   const ledger = await storage.readLedger()
   const digester = new Digester(fleet, ledger.salt)
   const { standings, renamed, suspended } = match(fleet, ledger)
   const selection = selectionAmong(
     [...standings.values()].map(({ recipe }) => recipe),
-    request,
+    ids ? {} : request,
   )
-  for (const standing of standings.values()) standing.selected = isSelected(selection, standing.recipe)
+  for (const standing of standings.values())
+    standing.selected = ids?.has(standing.id) ?? isSelected(selection, standing.recipe)
   checkVariables(fleet, standings)
 
   const versions = await storage.versionsOf(
@@ -77,11 +83,12 @@ export async function survey(fleet: LoadedFleet, storage: Storage, request: Flee
     }
     const digests = digester.digestsOf(member, (id) => standings.get(id)?.record?.state.stamp)
     // A job that runs part of a fleet need not have the secrets of the rest.
-    if (!standing.selected && unsetIn(recipe).length > 0) digests.environment = record.digests.environment
+    if (!standing.selected && unsetIn(recipe, fleet).length > 0)
+      digests.environment = record.digests.environment
     standing.reasons = reasonsFor(standing, digests, version, request.engine)
     const pinned =
       member.module.type === 'local'
-        ? fleet.outlines.get(member.module.folder)?.pinned
+        ? (fleet.saved ?? fleet.outlines).get(member.module.folder)?.pinned
         : isPinned(member.module.address, member.module.version)
     if (!pinned) standing.reasons.push(NOT_PINNED)
 
@@ -155,17 +162,18 @@ function match({ members, moved, removed, inactiveTargets }: LoadedFleet, { reco
   return { standings, renamed, suspended }
 }
 
-function unsetIn(recipe: Recipe): string[] {
+function unsetIn(recipe: Recipe, { variables }: LoadedFleet): string[] {
   return referencesOf(recipe)
     .filter(isVariable)
-    .filter(({ name }) => process.env[name] === undefined)
+    .filter(({ name }) => variables[name] === undefined)
     .map(({ type, name }) => `${type}.${name}`)
 }
 
-function checkVariables({ file, variablePlaces }: LoadedFleet, standings: Map<string, Standing>): void {
+function checkVariables(fleet: LoadedFleet, standings: Map<string, Standing>): void {
+  const { file, variablePlaces } = fleet
   const problems = new Problems(file)
   for (const { recipe, selected, member } of standings.values()) {
-    for (const name of selected && member ? unsetIn(recipe) : []) {
+    for (const name of selected && member ? unsetIn(recipe, fleet) : []) {
       problems.add(
         variablePlaces.get(name) ?? [],
         `\${{ ${name} }} is not set`,

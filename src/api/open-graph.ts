@@ -1,0 +1,41 @@
+import type { Deployment } from '../deployment/deployment.ts'
+import { checkPlanArguments } from '../engine/arguments.ts'
+import { badInput } from '../errors.ts'
+import { describe } from '../run/describe.ts'
+import type { Frozen, Graph } from '../run/graph.ts'
+import type { Host } from '../run/host.ts'
+import { independent } from '../run/independent.ts'
+import type { Request } from '../run/request.ts'
+import type { Thawing } from '../run/saved/saved-run.ts'
+import { parseDuration } from '../values/duration.ts'
+import { commandsFor } from './fleet-file.ts'
+
+export async function openGraph(
+  request: Request,
+  goal: Deployment['goal'],
+  host: Host,
+  mayApply: boolean,
+): Promise<Graph> {
+  checkRequest(request)
+  if ('fleet' in request) return (await commandsFor(request.fleet)).open(request, goal, host, mayApply)
+  const { deployments, warnings } = await describe(request, goal)
+  await host.warn(warnings)
+  return independent(deployments)
+}
+
+export function checkRequest(request: Request): void {
+  checkPlanArguments(request.planArguments ?? [])
+  parseDuration(request.lockTimeout ?? '0', { file: '--lock-timeout' })
+  if ('fleet' in request && 'hooks' in request && request.hooks)
+    throw badInput({ file: 'hooks' }, "a fleet's hooks are in its file.")
+}
+
+const KINDS = {
+  independent: () => import('../run/independent.ts'),
+  fleet: () => import('../run/fleet/commands.ts'),
+  package: () => import('../orga/commands.ts'),
+}
+
+export async function thawGraph(frozen: Frozen, thawing: Thawing): Promise<Graph> {
+  return (await KINDS[frozen.type]()).thaw(frozen, thawing)
+}

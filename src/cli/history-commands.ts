@@ -1,0 +1,55 @@
+import type { Command } from 'commander'
+import { badInput } from '../errors.ts'
+import { stringifyJson } from '../values/json.ts'
+import { drawDeployment, drawRecord, drawRuns } from '../views/history.ts'
+import { drawRecordJson } from '../views/json.ts'
+import { someOf } from '../views/overview.ts'
+import { addViewFlags } from './flags.ts'
+import { stdout } from './screen.ts'
+
+const MAX_LISTED = 20
+
+const library = () => import('../api/history.ts')
+
+export function addHistoryCommands(program: Command): void {
+  program
+    .command('runs')
+    .description('list who ran and approved what, and when')
+    .option('--all', `every run on this machine (default: the last ${MAX_LISTED} in this folder)`)
+    .option('--json', 'print one JSON document')
+    .action(async ({ all, json }) => {
+      const found = await (await library()).runs({ folder: all ? undefined : '.' })
+      const runs = all ? found : found.slice(0, MAX_LISTED)
+      if (json) return stdout.print([stringifyJson({ runs }, 2)])
+      return stdout.print(
+        runs.length > 0
+          ? drawRuns(runs, stdout.paint)
+          : [all ? 'No runs.' : 'No runs in this folder. --all lists the others.'],
+      )
+    })
+
+  const show = program
+    .command('show')
+    .description("show a run's review, or one deployment's plan, outputs and log")
+    .argument('<RUN>', 'its number in `tfleet runs`')
+    .argument('[DEPLOYMENT]', 'an id')
+    .option('--json', 'print one JSON document')
+  addViewFlags(show).action(async (run, id, { json, markdown, html }) => {
+    const record = await (await library()).show(run, { markdownFile: markdown, htmlFile: html })
+    const one = record.deployments.find((deployment) => deployment.id === id)
+    if (id !== undefined && !one)
+      throw badInput(
+        { file: id },
+        `run ${run} has no such deployment.`,
+        `It has ${
+          someOf(
+            record.deployments.map((each) => each.id),
+            10,
+          ) || 'none'
+        }.`,
+      )
+    if (json) return stdout.print([drawRecordJson(one ? { ...record, deployments: [one] } : record)])
+    if (markdown || html) return stdout.print([`Wrote ${[markdown, html].filter(Boolean).join(' and ')}.`])
+    return stdout.print(one ? drawDeployment(one, stdout.paint) : drawRecord(record, stdout.paint))
+  })
+}

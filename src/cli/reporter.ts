@@ -1,0 +1,84 @@
+import type { Failure } from '../errors.ts'
+import type { RunEvent } from '../run/options.ts'
+import { Activity } from '../views/activity.ts'
+import { type Canvas, drawBatch } from '../views/batch.ts'
+import { drawEvent, findingsIn, isProblem } from '../views/progress.ts'
+import { type Screen, stderr } from './screen.ts'
+
+const TICK_MS = 200
+
+/** With more deployments than this, a terminal gets no line for each that ends well. */
+const MAX_NARRATED = 20
+
+/** Draws a run's events: as plain lines, and on a terminal with what is running kept below them. */
+export class Reporter {
+  readonly #people: Screen
+  readonly #verbose: boolean
+  readonly #activity = new Activity()
+  readonly #errors = new Map<string, Failure>()
+  #timer: NodeJS.Timeout | undefined
+  #run: string | undefined
+  #paused = false
+
+  constructor(people: Screen, verbose = false) {
+    this.#people = people
+    this.#verbose = verbose
+  }
+
+  get canvas(): Canvas {
+    return { paint: this.#people.paint, width: this.#people.size?.columns, run: this.#run }
+  }
+
+  /** Errors and warnings go to standard error. Neighbours for one screen share a write, as a script can print millions. */
+  async draw(events: RunEvent[]): Promise<void> {
+    const writes: { screen: Screen; lines: string[][] }[] = []
+    for (const event of events) {
+      const screen = isProblem(event) ? stderr : this.#people
+      if (writes.at(-1)?.screen !== screen) writes.push({ screen, lines: [] })
+      writes.at(-1)?.lines.push(this.#linesOf(event, screen))
+    }
+    for (const { screen, lines } of writes) await screen.print(lines.flat())
+  }
+
+  /** Keeps the screen still, as for a question. */
+  async whileStill<T>(work: () => Promise<T>): Promise<T> {
+    this.#paused = true
+    return work().finally(() => {
+      this.#paused = false
+    })
+  }
+
+  close(): void {
+    clearInterval(this.#timer)
+    this.#people.footer([])
+  }
+
+  #linesOf(event: RunEvent, { paint }: Screen): string[] {
+    const progress = this.#activity.follow(event, performance.now())
+    if (event.type === 'phase') this.#run = event.run
+    if (event.type === 'phase' && this.#people.size)
+      this.#timer ??= setInterval(() => this.#refresh(), TICK_MS).unref()
+    if (event.type === 'status' && event.error) this.#errors.set(event.id, event.error)
+    if (event.type === 'review')
+      return drawBatch(
+        findingsIn(event).map((each) => ({ ...each, error: this.#errors.get(each.id) })),
+        this.canvas,
+      )
+
+    const isRoutine = event.type === 'step' || (event.type === 'status' && !event.error)
+    if (
+      isRoutine &&
+      this.#timer &&
+      !this.#verbose &&
+      this.#activity.total > (event.type === 'step' ? 1 : MAX_NARRATED)
+    )
+      return []
+    const lines = drawEvent(event, paint)
+    return isRoutine && progress ? lines.map((line) => `${line} ${paint('dim', progress)}`) : lines
+  }
+
+  #refresh(): void {
+    const { size, paint } = this.#people
+    if (size && !this.#paused) this.#people.footer(this.#activity.draw(performance.now(), paint, size))
+  }
+}

@@ -1,0 +1,135 @@
+import { refusedSavedRun } from '../../deployment/luggage.ts'
+import { stateMoved } from '../../deployment/staleness.ts'
+import type { Fleet, Member, RecipeInput } from '../../fleet/fleet.ts'
+import type { Frozen } from '../graph.ts'
+import type { Thawing } from '../saved/saved-run.ts'
+import { type Digester, isVariable, referencesOf } from './digests.ts'
+import { factsAbout, type LoadedFleet, type SavedModule, withInputs } from './load.ts'
+import type { Standing, Survey } from './survey.ts'
+
+/** A compiled fleet as plain data, so that no `fleet.yaml` and no module need be there to run it. */
+export interface FrozenFleet extends Frozen {
+  fleet: Omit<Fleet, 'inactiveTargets' | 'variablePlaces' | 'warnings'> & { inactiveTargets: string[] }
+  modules: [folder: string, SavedModule][]
+  /** The values that went into the plans. Those for backends, hooks and `environment` are each job's own. */
+  variables: Record<string, string | undefined>
+  /** How the selected deployments and their upstreams stood. */
+  standings: (Pick<Standing, 'id' | 'selected' | 'change' | 'reasons' | 'version'> & { stamp?: string })[]
+}
+
+export function freezeFleet({ fleet, standings, digester }: Survey, ephemeral: Set<string>): FrozenFleet {
+  const chosen = [...standings.values()].filter(({ selected }) => selected)
+  const relevant = new Set(chosen.flatMap(({ id, recipe }) => [id, ...recipe.needs]))
+  const [planned, own] = [new Set<string>(), new Set<string>()]
+  for (const { recipe } of chosen) {
+    const [fleeting = [], lasting = []] = [true, false].map((is) =>
+      recipe.inputs.filter(({ name }) => ephemeral.has(name) === is),
+    )
+    const inPlan = {
+      ...recipe,
+      inputs: lasting,
+      backend: { ...recipe.backend, settings: {} },
+      environment: {},
+      hooks: [],
+    }
+    for (const { name } of referencesOf(inPlan).filter(isVariable)) planned.add(name)
+    for (const { name } of referencesOf({ ...recipe, inputs: fleeting, providers: [] }).filter(isVariable))
+      own.add(name)
+  }
+  const isKept = ({ name, given }: RecipeInput) => !(given && ephemeral.has(name))
+  return {
+    ...describeFleet(fleet, digester, isKept),
+    variables: Object.fromEntries(
+      [...planned].filter((name) => !own.has(name)).map((name) => [name, fleet.variables[name]]),
+    ),
+    standings: [...standings.values()]
+      .filter(({ id }) => relevant.has(id))
+      .map(({ id, selected, change, reasons, version, record }) => ({
+        id,
+        selected,
+        change,
+        reasons,
+        version,
+        stamp: record?.state.stamp,
+      })),
+  }
+}
+
+/** The part that needs no ledger and no variable. */
+export function describeFleet(
+  loaded: LoadedFleet,
+  digester: Digester,
+  isKept: (input: RecipeInput) => boolean = () => true,
+): FrozenFleet {
+  const { file, folder, name, ledger, protect, removed, moved } = loaded
+  const members = loaded.members.map((member) => ({
+    ...member,
+    recipe: { ...member.recipe, inputs: member.recipe.inputs.filter(isKept) },
+  }))
+  const folders = new Set(members.flatMap(({ module }) => (module.type === 'local' ? module.folder : [])))
+  return {
+    type: 'fleet',
+    fleet: {
+      file,
+      folder,
+      name,
+      ledger,
+      members,
+      protect,
+      removed,
+      moved,
+      inactiveTargets: [...loaded.inactiveTargets],
+    },
+    modules: [...folders].map((each) => [
+      each,
+      { ...factsAbout(loaded, each), snapshot: digester.snapshotOf(each) },
+    ]),
+    variables: {},
+    standings: [],
+  }
+}
+
+export function thawFleet(
+  { fleet, modules, variables }: FrozenFleet,
+  { moved, inputs }: Pick<Thawing, 'moved' | 'inputs'>,
+): LoadedFleet {
+  const givenInputs = inputs.map((input) => ({ ...input, optional: true, given: true }))
+  const thawMember = (member: Member): Member => {
+    const { module } = member
+    return withInputs(
+      { ...member, module: module.type === 'local' ? { ...module, folder: moved(module.folder) } : module },
+      givenInputs,
+      new Map(),
+    )
+  }
+  const { ledger } = fleet
+  return {
+    ...fleet,
+    file: moved(fleet.file),
+    folder: moved(fleet.folder),
+    ledger: ledger.type === 'folder' ? { ...ledger, path: moved(ledger.path) } : ledger,
+    members: fleet.members.map(thawMember),
+    inactiveTargets: new Set(fleet.inactiveTargets),
+    variablePlaces: new Map(),
+    warnings: [],
+    outlines: new Map(),
+    saved: new Map(modules.map(([folder, module]) => [moved(folder), module])),
+    givenInputs,
+    variables: { ...process.env, ...variables },
+  }
+}
+
+/** Refuses a fleet whose states have moved on, and else has it stand as it did. This job's own credentials are no change. */
+export function restoreStandings({ standings }: Survey, frozen: FrozenFleet): void {
+  for (const { id, change, reasons, version, stamp } of frozen.standings) {
+    const standing = standings.get(id)
+    if (!standing) throw refusedSavedRun(`${id} is no longer in the ledger.`)
+    const isListed = version !== undefined && standing.version !== undefined
+    if (
+      (isListed && version !== standing.version) ||
+      (stamp && standing.record && stamp !== standing.record.state.stamp)
+    )
+      throw stateMoved(`The state of ${id} has changed since the plan was made. Nothing was applied.`)
+    Object.assign(standing, { change, reasons })
+  }
+}

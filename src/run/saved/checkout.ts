@@ -1,0 +1,89 @@
+import { existsSync } from 'node:fs'
+import { realpath, stat } from 'node:fs/promises'
+import { dirname, join, relative, resolve } from 'node:path'
+import type { Planned } from '../../deployment/deployment.ts'
+import { cannotMove } from '../../deployment/luggage.ts'
+import type { PlanArtifact } from '../../deployment/plan.ts'
+import { ifPresent } from '../../files.ts'
+import { makeHomePath } from '../../home.ts'
+import { stringifyJson } from '../../values/json.ts'
+import { askGit } from '../history/origin.ts'
+import type { SavedRun } from './saved-run.ts'
+
+/** Where a run was planned. */
+export interface Checkout {
+  /** The top of the git repository, or else the current folder. */
+  root: string
+  /** Tells a new clone at the same path from the old one. */
+  identity: string
+  /** Where tfleet's temporary work folders were. */
+  temporary: string
+}
+
+/** From the checkout that a run was planned in to this one. */
+export interface Move {
+  from: Checkout
+  to: Checkout
+  path(old: string): string
+}
+
+export async function thisCheckout(): Promise<Checkout> {
+  return checkoutAt((await askGit(process.cwd(), 'rev-parse', '--show-toplevel')) ?? process.cwd())
+}
+
+async function checkoutAt(folder: string): Promise<Checkout> {
+  const root = (await ifPresent(realpath(folder))) ?? folder
+  const stats = await ifPresent(stat(root))
+  return { root, identity: `${stats?.ino} ${stats?.birthtimeMs}`, temporary: await makeHomePath('work') }
+}
+
+/** `fleet` is where the fleet's file is now, if the caller says. */
+export async function moveFor(
+  { checkout: from, request }: SavedRun,
+  fleet: string | undefined,
+): Promise<Move> {
+  const moveTo = (to: Checkout): Move => ({
+    from,
+    to,
+    path: (old) => rebase(old, from.temporary, to.temporary) ?? rebase(old, from.root, to.root) ?? old,
+  })
+  if (fleet && request.fleet)
+    return moveTo(await checkoutAt(resolve(dirname(fleet), relative(dirname(request.fleet), from.root))))
+  const move = moveTo(await thisCheckout())
+  const subject = request.fleet ?? request.folders?.[0]
+  // The command was not started in another checkout, but somewhere beside the first.
+  return subject && !existsSync(move.path(subject)) && existsSync(subject)
+    ? moveTo(await checkoutAt(from.root))
+    : move
+}
+
+function rebase(path: string, from: string, to: string): string | undefined {
+  return join(path, '/').startsWith(join(from, '/')) ? join(to, relative(from, path)) : undefined
+}
+
+/** Refuses a plan that would write its state to the old checkout, or fail in the middle of its apply. */
+export function checkMovable({ review, intent }: Planned<unknown>, { from, to }: Move): void {
+  const {
+    id,
+    state: { location },
+  } = review
+  const isOther = from.root !== to.root || from.identity !== to.identity
+  if (isOther && location.startsWith('/') && rebase(location, from.root, ''))
+    throw cannotMove(`the state of ${id} is a file in the old one, ${location}`)
+
+  const values = stringifyJson(Object.values(intent).map(({ after }) => after))
+  for (const place of ['root', 'temporary'] as const) {
+    const written = JSON.stringify(from[place]).slice(1, -1).replace(/\W/g, '\\$&')
+    if (from[place] !== to[place] && new RegExp(`(?<![\\w.-])${written}(?![\\w.-])`).test(values))
+      throw cannotMove(`the values of ${id} hold the old path, ${from[place]}, as from abspath() or path.cwd`)
+  }
+}
+
+/** The same plan, with the paths of its scripts in this checkout. */
+export function withMovedPaths(planned: Planned<unknown>, move: Pick<Move, 'path'>): Planned<unknown> {
+  const scripts = Object.fromEntries(
+    Object.entries(planned.scripts ?? {}).map(([path, digest]) => [move.path(path), digest]),
+  )
+  const artifact = planned.artifact as Partial<PlanArtifact> | undefined
+  return { ...planned, scripts, artifact: artifact?.scripts ? { ...artifact, scripts } : artifact }
+}

@@ -1,0 +1,98 @@
+import {
+  type Concern,
+  clip,
+  countConcerns,
+  describeLikeness,
+  type Finding,
+  idsOf,
+  type Overview,
+  overviewOf,
+  someOf,
+  someOfEachKind,
+} from './overview.ts'
+import { drawDeferred, drawGroups, tally } from './review.ts'
+import { type Colour, count, type Paint } from './style.ts'
+
+/** With its totals and the question, the summary then fits 24 lines. */
+const MAX_CONCERNS = 9
+const MAX_MODULES = 3
+
+/** Below this, one deployment's plan is its own summary. */
+const MANY_CHANGES = 6
+
+export const COLOURS: Record<Concern['kind'], Colour> = {
+  failed: 'red',
+  delete: 'red',
+  replace: 'red',
+  forget: 'red',
+  command: 'yellow',
+  drift: 'yellow',
+  deferred: 'yellow',
+  outlier: 'cyan',
+}
+
+export interface Canvas {
+  paint: Paint
+  /** Of a terminal. Longer lines of a summary are cut. */
+  width?: number
+  /** The run that `tfleet show` has all of it under. */
+  run?: string
+}
+
+/** The plans of a batch, and below them a summary that fits a screen. One with nothing known about it was not planned. */
+export function drawBatch(findings: Finding[], canvas: Canvas): string[] {
+  const { paint } = canvas
+  const overview = overviewOf(findings)
+  const deferred = new Map<string, string[]>()
+  for (const { id, reason } of findings)
+    if (reason && !deferred.get(reason)?.push(id)) deferred.set(reason, [id])
+  const plans = [
+    ...drawGroups(overview.groups, paint),
+    ...[...deferred].flatMap(([reason, ids]) => ['', ...drawDeferred(ids.join(', '), reason, paint)]),
+  ]
+  const isLarge = findings.length > 1 || (findings[0]?.review?.changes.length ?? 0) >= MANY_CHANGES
+  const lines = [...plans, ...(isLarge ? drawOverview(findings, overview, canvas) : [])]
+  return lines.length > 0 ? [...lines, ''] : []
+}
+
+function drawOverview(findings: Finding[], { concerns, groups }: Overview, canvas: Canvas): string[] {
+  const { paint, width = Infinity } = canvas
+  const changing = findings.flatMap(({ review }) => (review?.hasChanges && !review.refusal ? review : []))
+  const likeness = describeLikeness(groups)
+  const leftOut = (words: string, colour: Colour, test: (finding: Finding) => unknown) => {
+    const ids = idsOf(findings.filter(test))
+    return ids.length > 0 ? [paint(colour, clip(`${words}: ${someOf(ids, 5)}`, width))] : []
+  }
+  const totals = [
+    ...likeness.slice(0, MAX_MODULES).map((line) => clip(line, width)),
+    ...(likeness.length > MAX_MODULES ? [`And ${count(likeness.length - MAX_MODULES, 'more module')}.`] : []),
+    `${paint('bold', `In all, for ${count(changing.length, 'deployment')}:`)} ${tally(changing)}`,
+    ...leftOut('Deferred, and not counted', 'yellow', ({ reason }) => reason),
+    ...leftOut('Refused by a hook, and left out', 'red', ({ review }) => review?.refusal),
+    ...leftOut('Not planned, and left out', 'red', ({ review, reason }) => !review && !reason),
+  ]
+  return [
+    ...(concerns.length > 0
+      ? ['', paint('bold', 'Look at these first:'), ...drawConcerns(concerns, canvas)]
+      : []),
+    ...(changing.length > 0 && findings.length > 1 ? ['', ...totals] : []),
+  ]
+}
+
+/** As many as fit, and some of every kind. What is left out is counted. */
+export function drawConcerns(
+  concerns: Concern[],
+  { paint, width = Infinity, run }: Canvas,
+  most = MAX_CONCERNS,
+): string[] {
+  const [shown, rest] = someOfEachKind(concerns, most)
+  return [
+    ...shown.map(
+      ({ kind, text, ids }) =>
+        `  ${paint(COLOURS[kind], kind.padEnd(8))}  ${clip(`${someOf(ids, 1)}: ${text}`, width - 12)}`,
+    ),
+    ...(rest.length > 0
+      ? [paint('bold', `  Also ${countConcerns(rest)}${run ? `: tfleet show ${run}` : '.'}`)]
+      : []),
+  ]
+}

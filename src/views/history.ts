@@ -1,0 +1,133 @@
+import type { RecordedDeployment, RunRecord, RunSummary } from '../run/history/record.ts'
+import { drawConcerns } from './batch.ts'
+import { drawFailure, showPath } from './diagnostics.ts'
+import { overviewOf } from './overview.ts'
+import { linesOf } from './progress.ts'
+import { drawDeferred, drawGroups, drawReview } from './review.ts'
+import { asText, type Colour, type Paint } from './style.ts'
+import { describeCounts, drawOutputsOf } from './summary.ts'
+
+const OUTCOMES: Record<RunSummary['outcome'], Colour> = {
+  succeeded: 'green',
+  failed: 'red',
+  rejected: 'red',
+  interrupted: 'yellow',
+  waiting: 'yellow',
+  running: 'cyan',
+}
+
+const HOW: Record<RunSummary['approvals'][number]['how'], string> = {
+  asked: '',
+  automatic: ', with --auto-approve',
+  saved: ', as a saved run',
+}
+
+export function drawRuns(runs: RunSummary[], paint: Paint): string[] {
+  const rows = [
+    ['Run', 'Started', 'Command', 'By', 'Approved by', 'Commit', 'Outcome'],
+    ...runs.map((run) =>
+      [
+        run.run,
+        timeOf(run.startedAt),
+        titleOf(run),
+        run.by,
+        run.approvals.findLast(({ approved }) => approved)?.by ?? '-',
+        commitOf(run, 8) ?? '-',
+        run.outcome,
+      ].map(asText),
+    ),
+  ]
+  const widths = rows.reduce(
+    (widest, row) => row.map((cell, index) => Math.max(cell.length, widest[index] ?? 0)),
+    [0],
+  )
+  return rows.map((row, index) => {
+    const start = row
+      .slice(0, -1)
+      .map((cell, column) => `${cell.padEnd(widths[column] ?? 0)}  `)
+      .join('')
+    const run = runs[index - 1]
+    return run ? start + paint(OUTCOMES[run.outcome], run.outcome) : paint('bold', start + row.at(-1))
+  })
+}
+
+export function titleOf({ command, subject }: RunSummary): string {
+  return `${command} ${showPath(subject) || '.'}`
+}
+
+export function totalsOf({ counts, command }: RunSummary): string {
+  return describeCounts(counts, command.startsWith('destroy'))
+}
+
+/** Who, when and at which commit. */
+export function factsOf(run: RunSummary): [name: string, value: string][] {
+  const { by, startedAt, endedAt, approvals, savedBy } = run
+  const facts: [string, string | undefined][] = [
+    ['Started', `${timeOf(startedAt)} by ${by}`],
+    ['Commit', commitOf(run, 40)],
+    [
+      'Planned',
+      savedBy &&
+        `${timeOf(savedBy.startedAt)} by ${savedBy.by}${savedBy.commit ? `, at ${commitOf(savedBy, 8)}` : ''}`,
+    ],
+    ...approvals.map(({ approved, at, by, how }): [string, string] => [
+      approved ? 'Approved' : 'Declined',
+      `${timeOf(at)} by ${by}${HOW[how]}`,
+    ]),
+    ['Ended', endedAt && timeOf(endedAt)],
+  ]
+  return facts.flatMap(([name, value]) => (value ? [[name, asText(value)]] : []))
+}
+
+/** A whole run: what needs a person, each different plan, and how each deployment ended. */
+export function drawRecord(record: RunRecord, paint: Paint): string[] {
+  const { run, outcome, deployments, error } = record
+  const { concerns, groups } = overviewOf(deployments)
+  const listed = deployments.filter(({ status }) => status !== 'unchecked')
+  return [
+    `${paint('bold', `Run ${asText(run)}: ${asText(titleOf(record))}`)}  ${paint(OUTCOMES[outcome], outcome)}`,
+    ...factsOf(record).map(([name, value]) => `${name.padEnd(8)}  ${value}`),
+    ...(error ? ['', ...drawFailure(error, paint)] : []),
+    ...(concerns.length > 0
+      ? ['', paint('bold', 'Look at these first:'), ...drawConcerns(concerns, { paint }, Infinity)]
+      : []),
+    ...drawGroups(groups, paint),
+    '',
+    ...listed.map(({ id, status }) => `${status.padEnd(11)}  ${asText(id)}`),
+    paint('bold', `${totalsOf(record)}.`),
+    ...(listed.length > 0
+      ? [paint('dim', `One deployment's plan, outputs and log: tfleet show ${run} ID`)]
+      : []),
+  ]
+}
+
+/** All that is known about one deployment of a run. */
+export function drawDeployment(deployment: RecordedDeployment, paint: Paint): string[] {
+  const { id, review, reason, error, status } = deployment
+  const log = drawLog(deployment, paint)
+  return [
+    ...(review ? drawReview(review, paint) : reason ? drawDeferred(id, reason, paint) : []),
+    ...drawOutputsOf(deployment, paint),
+    ...(log.length > 0 ? ['', paint('bold', 'Log:'), ...log] : []),
+    ...(error && !review?.refusal ? ['', ...drawFailure(error, paint)] : []),
+    '',
+    paint('bold', `${asText(id)}: ${status}`),
+  ]
+}
+
+export function drawLog({ log }: RecordedDeployment, paint: Paint): string[] {
+  return log.flatMap(({ at, event }) =>
+    linesOf(event, paint).map((line) => `${paint('dim', at.slice(11, 19))} ${line}`),
+  )
+}
+
+function timeOf(iso: string): string {
+  return `${iso.slice(0, 19).replace('T', ' ')} UTC`
+}
+
+function commitOf(
+  { commit, dirty }: Pick<RunSummary, 'commit' | 'dirty'>,
+  length: number,
+): string | undefined {
+  return commit && commit.slice(0, length) + (dirty ? ' (edited)' : '')
+}

@@ -1,0 +1,140 @@
+import type { Group } from '../review/group.ts'
+import type { RecordedDeployment, RunRecord } from '../run/history/record.ts'
+import { drawFailure } from './diagnostics.ts'
+import { titleOf, totalsOf } from './history.ts'
+import { type Concern, clip, countConcerns, describeLikeness, idsOf, overviewOf, someOf } from './overview.ts'
+import { drawGroup, tally } from './review.ts'
+import { asText, count, plain } from './style.ts'
+
+/** GitHub's limit on a comment is in characters, and no character is less than a byte. */
+const MAX_BYTES = 65_536
+/** For the lines that say what was cut. */
+const RESERVED_BYTES = 1024
+const MAX_MODULES = 20
+const MAX_FOLD_BYTES = 20_000
+
+const SIGNS: Record<Concern['kind'], string> = {
+  failed: '❌',
+  delete: '🗑️',
+  replace: '♻️',
+  forget: '👋',
+  command: '▶️',
+  drift: '🌊',
+  deferred: '⏳',
+  outlier: '🔍',
+}
+
+/** A comment for a pull request. What does not fit is counted, and failures and deletions are the last to go. */
+export function drawMarkdown(record: RunRecord): string {
+  const { deployments, outcome, error, commit } = record
+  const { concerns, groups } = overviewOf(deployments)
+  const changing = deployments.flatMap(({ review }) => (review?.hasChanges ? review : []))
+  const head = [
+    `### tfleet ${code(clip(asText(titleOf(record)), 200))}: ${outcome === 'running' ? 'planned' : outcome}`,
+    [
+      `**${totalsOf(record)}.**`,
+      changing.length > 0 && tally(changing),
+      commit && `At ${code(commit.slice(0, 8))}.`,
+    ]
+      .filter(Boolean)
+      .join(' '),
+    ...(error ? [fenced(drawFailure(error, plain), MAX_FOLD_BYTES / 4)] : []),
+  ]
+
+  let room = MAX_BYTES - RESERVED_BYTES - bytesOf(head.join('\n\n'))
+  const fit = <T>(items: T[], draw: (item: T) => string) => {
+    const kept: string[] = []
+    for (const item of items) {
+      const text = draw(item)
+      if (bytesOf(text) + 2 > room) break
+      room -= bytesOf(text) + 2
+      kept.push(text)
+    }
+    return { kept, cut: items.slice(kept.length) }
+  }
+  const listed = fit(concerns, drawConcern)
+  const likeness = fit(describeLikeness(groups).slice(0, MAX_MODULES), (line) => `- ${code(line)}`)
+  const failures = new Map(
+    deployments
+      .filter(({ error, review }) => error && !review?.refusal)
+      .map((each) => [JSON.stringify(each.error), each]),
+  )
+  const folds = fit<Group | RecordedDeployment>([...failures.values(), ...groups], (item) =>
+    'members' in item ? foldGroup(item) : foldFailure(item),
+  )
+
+  const warning = [
+    listed.cut.length > 0 && `**Not listed: ${countConcerns(listed.cut)}.**`,
+    folds.cut.length > 0 && `Not shown in full: ${folds.cut.length} of the plans and errors.`,
+  ].filter(Boolean)
+  const blocks = [
+    ...head,
+    warning.length > 0 &&
+      `> [!WARNING]\n> This is cut to fit a comment. ${warning.join(' ')} \`--html\` has all of it.`,
+    concerns.length > 0 && '#### Look at these first',
+    listed.kept.join('\n'),
+    groups.length > 0 && '#### Plans',
+    likeness.kept.join('\n'),
+    ...folds.kept,
+  ]
+  return `${blocks.filter(Boolean).join('\n\n')}\n`
+}
+
+function drawConcern({ kind, text, ids }: Concern): string {
+  return `- ${SIGNS[kind]} **${kind}** in ${code(someOf(ids, 5))}: ${code(text)}`
+}
+
+function foldGroup(group: Group): string {
+  const { members, shared } = group
+  const title =
+    members.length > 1 ? `The same in ${members.length} deployments` : inline(someOf(idsOf(members), 1))
+  // GitHub colours a line by its first character.
+  const lines = drawGroup(group, plain)
+    .slice(1)
+    .map((line) => line.replace(/^( *)([-+~])(?=[ /])/, (_, indent, sign) => sign.replace('~', '!') + indent))
+  return fold(`${title}: ${shared.hasChanges ? tally([shared]) : 'no changes.'}`, lines)
+}
+
+function foldFailure({ id, error }: RecordedDeployment): string {
+  return fold(`${inline(asText(id))} failed`, error ? drawFailure(error, plain) : [])
+}
+
+function fold(summary: string, lines: string[]): string {
+  return `<details><summary>${summary}</summary>\n\n${fenced(lines, MAX_FOLD_BYTES)}\n\n</details>`
+}
+
+function fenced(lines: string[], maxBytes: number): string {
+  let bytes = 0
+  const kept = lines.filter((line) => {
+    bytes += bytesOf(line) + 1
+    return bytes <= maxBytes
+  })
+  const text = [
+    ...kept,
+    ...(kept.length < lines.length
+      ? [`… ${count(lines.length - kept.length, 'more line')}, cut to fit. --html has them.`]
+      : []),
+  ].join('\n')
+  const fence = '`'.repeat(Math.max(3, longestBackticks(text) + 1))
+  return `${fence}diff\n${text}\n${fence}`
+}
+
+/** Within a code span nothing is Markdown, HTML or a mention. */
+function code(line: string): string {
+  const longest = longestBackticks(line)
+  const [ticks, space] = ['`'.repeat(longest + 1), longest > 0 ? ' ' : '']
+  return ticks + space + line + space + ticks
+}
+
+/** The same inside HTML. */
+function inline(text: string): string {
+  return `<code>${text.replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`)}</code>`
+}
+
+function longestBackticks(text: string): number {
+  return (text.match(/`+/g) ?? []).reduce((longest, run) => Math.max(longest, run.length), 0)
+}
+
+function bytesOf(text: string): number {
+  return Buffer.byteLength(text)
+}

@@ -1,0 +1,53 @@
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, test } from 'vitest'
+import { parse } from 'yaml'
+import { fleetBox, node } from './support/fleet.js'
+import { PROJECT, sandbox, TFLEET } from './support/sandbox.js'
+import { needing, toolchain, withAnEngine } from './support/toolchain.js'
+
+const PAGE = readFileSync(join(PROJECT, 'docs/ci.md'), 'utf8')
+
+/** The recipes by the file that each names in its first line. */
+const RECIPES = Object.fromEntries(
+  [...PAGE.matchAll(/^```\w+\n(# (\S+)\n[\s\S]*?)^```/gm)].map(([, text, name]) => [name, text]),
+)
+
+needing(['actionlint'], 'the recipes for GitHub Actions', () => {
+  test('pass actionlint', async () => {
+    const workflows = Object.keys(RECIPES).filter((name) => name.startsWith('.github'))
+    expect(workflows).toHaveLength(3)
+    expect((await sandbox('', RECIPES).run(toolchain.actionlint, workflows)).all).toBe('')
+  })
+})
+
+withAnEngine(
+  'a recipe',
+  (engine) => {
+    function project() {
+      const box = fleetBox(
+        engine,
+        { modules: { a: node(), b: node('a') } },
+        { ...RECIPES, 'npx.sh': `#!/bin/sh\nshift\nexec "${process.execPath}" "${TFLEET}" "$@"\n` },
+      )
+      box.env.PATH = `${box.dir}:${box.env.PATH}`
+      return box.run('mv', ['npx.sh', 'npx']).then(() => box)
+    }
+
+    test('for Make plans and applies', async () => {
+      const box = await project()
+      await box.run('make', ['plan', 'apply', 'drift'])
+      expect(box.journal()).toEqual(['+a', '+b'])
+    })
+
+    test("for GitLab has scripts that work, and hands on the plan's file", async () => {
+      const box = await project()
+      const { plan, apply } = parse(RECIPES['.gitlab-ci.yml'])
+      await box.run('sh', ['-ec', plan.script.join('\n')])
+      expect(plan.artifacts.paths.every(box.has)).toBe(true)
+      await box.run('sh', ['-ec', apply.script.join('\n')])
+      expect(box.journal()).toEqual(['+a', '+b'])
+    })
+  },
+  ['make'],
+)
