@@ -75,7 +75,7 @@ export interface RecipeBackend {
   type: string
   /** False if the root declares the backend, which the settings then complete. */
   generated: boolean
-  /** A local path is relative to the fleet's folder, so that a checkout can move. */
+  /** A local path is relative to the fleet's folder, so that a checkout can move, unless it was given in full. */
   settings: Record<string, Template>
 }
 

@@ -32,7 +32,6 @@ test("a constant that happens to be one deployment's own region or account is st
 test.each([
   ["another's region", ({ region }, n) => ({ at: n === 3 ? 'us-east-1' : region })],
   ["another's account", ({ account }, n) => ({ owner: n === 3 ? '100000000000' : account })],
-  ['a text that looks like a placeholder', ({ region }, n) => ({ at: n === 3 ? '<region>' : region })],
   ['a number', (_, n) => ({ days: n === 3 ? 1 : 30 })],
   [
     'a line deep in a policy',
@@ -45,6 +44,10 @@ test.each([
   expect(findOutliers(groups).map(({ group }) => group.members.map(({ id }) => id))).toEqual([
     ['logs/t1/eu-west-1'],
   ])
+})
+
+test('a text that looks like a placeholder is not taken for one', () => {
+  expect(sizes(groupsOf(8, ({ region }, n) => create({ at: n === 3 ? '<region>' : region })))).toEqual([7, 1])
 })
 
 test("what a group shares, with a member's own names put back, is that member's own plan", () => {

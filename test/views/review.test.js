@@ -5,7 +5,7 @@ import { align } from '../../src/review/align.ts'
 import { changesOf } from '../../src/review/changes.ts'
 import { secretsOfPlan } from '../../src/review/find-secrets.ts'
 import { Secrets } from '../../src/review/secrets.ts'
-import { drawReviews } from '../../src/views/review.ts'
+import { drawReview } from '../../src/views/review.ts'
 import { plain } from '../../src/views/style.ts'
 
 function draw(change) {
@@ -24,9 +24,7 @@ function draw(change) {
     warnings: [],
     ...changesOf(plan, secrets),
   }
-  return drawReviews({ reviews: [review], deferred: [], unplanned: [] }, plain)
-    .join('\n')
-    .trimEnd()
+  return drawReview(review, plain).join('\n').trimEnd()
 }
 
 test('a replacement reads as it does in the engine', () => {

@@ -1,4 +1,4 @@
-import { join, relative, resolve } from 'node:path'
+import { isAbsolute, join, relative, resolve } from 'node:path'
 import { locateState } from '../../engine/backend.ts'
 import { childOf, type Json, type JsonObject, mapValues } from '../../values/json.ts'
 import type { Path } from '../../values/marks.ts'
@@ -112,7 +112,10 @@ function placeLocalState(
   if (typeof given === 'string') path = resolve(stack.folder, given)
   else if (facts.root && typeof declared === 'string') path = resolve(facts.root, declared)
   else if (facts.root && liesInRoot(identity, facts)) path = join(facts.root, name)
-  settings[setting] = constant(path ? relative(stack.folder, path) : `.tfleet/state/${identity.id}/${name}`)
+  const fromFleet = path ? relative(stack.folder, path) : `.tfleet/state/${identity.id}/${name}`
+  // A full path that leads out of the fleet's folder is the same place from every checkout.
+  const isFixed = path && isAbsolute(String(given ?? declared)) && fromFleet.startsWith('../')
+  settings[setting] = constant(isFixed ? (path as string) : fromFleet)
   return path === undefined
 }
 
