@@ -16,6 +16,7 @@ const LAYERS = [
   'run/',
   'orga/',
   'terrakube/',
+  'workers/',
   'page/',
   'views/',
   'api/',

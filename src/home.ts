@@ -2,7 +2,17 @@ import { mkdir, realpath } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { join, resolve } from 'node:path'
 
-type Area = 'engines' | 'providers' | 'host' | 'applied' | 'work' | 'rescued' | 'executor' | 'states' | 'runs'
+type Area =
+  | 'engines'
+  | 'providers'
+  | 'host'
+  | 'applied'
+  | 'work'
+  | 'rescued'
+  | 'executor'
+  | 'states'
+  | 'runs'
+  | 'worker'
 
 /** tfleet's own folder, or a part of it, which need not exist yet. */
 export function homePath(area: Area | '' = ''): string {

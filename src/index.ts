@@ -1,9 +1,9 @@
-export { apply, destroy, outputs, plan } from './api/commands.ts'
+export { apply, destroy, outputs, plan, resume } from './api/commands.ts'
 export { initFleet, status, unlock } from './api/fleets.ts'
 export { runs, show } from './api/history.ts'
 export { orgaDeployer } from './api/orga-deployer.ts'
-export { resume, terrakube } from './api/terrakube.ts'
-export type { Outputs, Step } from './deployment/deployment.ts'
+export { terrakube } from './api/terrakube.ts'
+export type { Outputs, Step } from './deployment/told.ts'
 export type { Engine } from './engine/engine.ts'
 export { type InstallOptions, installEngine } from './engine/install.ts'
 export { type Diagnostic, type ErrorCode, type Failure, TfleetError } from './errors.ts'
@@ -22,7 +22,15 @@ export type {
   RunResult,
   Status,
 } from './run/options.ts'
-export type { FleetRequest, FoldersRequest, Hooks, Request, Setting, SourceRequest } from './run/request.ts'
+export type {
+  FleetRequest,
+  FoldersRequest,
+  Hooks,
+  Request,
+  ResumeRequest,
+  Setting,
+  SourceRequest,
+} from './run/request.ts'
 export type { SavedRunRequest, WithinRequest } from './run/saved/request.ts'
-export type { JobRequest, JobResult, JobStep, ResumeRequest } from './terrakube/request.ts'
+export type { JobRequest, JobResult, JobStep } from './terrakube/request.ts'
 export type { Json } from './values/json.ts'

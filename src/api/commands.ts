@@ -1,15 +1,21 @@
-import type { Deployment, Outputs } from '../deployment/deployment.ts'
+import type { Deployment } from '../deployment/deployment.ts'
 import { TerraformLifecycle } from '../deployment/lifecycle.ts'
+import type { Outputs } from '../deployment/told.ts'
 import { badInput } from '../errors.ts'
 import { describe } from '../run/describe.ts'
+import { isOnWorkers } from '../run/history/run-id.ts'
 import { Host } from '../run/host.ts'
 import type { ApplyOptions, OutputsOptions, PlanOptions, RunResult } from '../run/options.ts'
-import type { FleetRequest, Request } from '../run/request.ts'
+import type { FleetRequest, Request, ResumeRequest } from '../run/request.ts'
 import { Run } from '../run/run.ts'
 import type { SavedRunRequest, WithinRequest } from '../run/saved/request.ts'
+import type { JobResult } from '../terrakube/request.ts'
+import { needingSdk } from '../workers/sdk.ts'
 import { commandsFor } from './fleet-file.ts'
-import { recorded } from './history.ts'
 import { openGraph } from './open-graph.ts'
+import { recorded } from './recorded.ts'
+
+const onWorkers = () => needingSdk(import('./on-workers.ts'))
 
 /**
  * Plans, and changes nothing.
@@ -20,7 +26,12 @@ import { openGraph } from './open-graph.ts'
 export function plan(request: Request, options: PlanOptions = {}): Promise<RunResult> {
   const { saveTo, destroy } = options
   const goal = destroy ? 'destroy' : 'apply'
-  return recorded(destroy ? 'destroy --check' : 'plan', request, options, async (host) => {
+  const command = destroy ? 'destroy --check' : 'plan'
+  if (options.temporal)
+    return onWorkers().then(({ startOnWorkers }) =>
+      startOnWorkers(command, request, { goal, mayApply: false }, options),
+    )
+  return recorded(command, request, options, async (host) => {
     const saved = saveTo === undefined ? undefined : await import('./saved.ts')
     await saved?.clearTheWay(saveTo as string, host)
     const graph = await openGraph(request, goal, host, false)
@@ -47,6 +58,17 @@ export function destroy(
   options: ApplyOptions = {},
 ): Promise<RunResult> {
   return planAndApply(request, 'destroy', options)
+}
+
+/** Carries on a Terrakube job that waits for approval, or follows a run on workers. */
+export async function resume(
+  request: ResumeRequest,
+  options: ApplyOptions = {},
+): Promise<JobResult | RunResult> {
+  if (isOnWorkers(request.run)) return (await onWorkers()).resumeOnWorkers(request, options)
+  if (request.temporal || request.review !== undefined)
+    throw badInput({ file: request.run }, 'this is not the id of a run on workers.')
+  return (await import('../terrakube/commands.ts')).resumeJob(request, options)
 }
 
 /** The outputs of one deployment, from its state. */
@@ -94,6 +116,8 @@ async function planAndApply(
   goal: Deployment['goal'],
   options: ApplyOptions,
 ): Promise<RunResult> {
+  if (options.temporal)
+    return (await onWorkers()).startOnWorkers(goal, request, { goal, mayApply: true }, options)
   if ('savedRun' in request) return (await import('./saved.ts')).applySaved(request, goal, options)
   if ('within' in request) return (await import('./saved.ts')).applyWithin(request, goal, options)
   return recorded(goal, request, options, async (host) =>

@@ -18,8 +18,8 @@ import type { SavedPlan, SavedRun } from '../run/saved/saved-run.ts'
 import { differencesFrom } from '../run/saved/within.ts'
 import { readSettings } from '../run/settings.ts'
 import type { Surroundings } from '../run/task.ts'
-import { recorded } from './history.ts'
 import { openGraph, thawGraph } from './open-graph.ts'
+import { recorded } from './recorded.ts'
 
 type Goal = SavedRun['goal']
 

@@ -9,7 +9,8 @@ import { takeSupervisor } from './spawn-supervisor.ts'
 
 export interface Watcher {
   draw(events: RunEvent[]): Promise<void>
-  ask?(cancel: AbortSignal): Promise<boolean>
+  /** With `leave` there is no answer, and the job drains. */
+  ask?(cancel: AbortSignal): Promise<boolean | 'leave'>
   presses?: Press[]
   /** Where a Ctrl-C is answered. */
   screen?: Screen
@@ -38,7 +39,9 @@ export async function supervise<Result>(job: Job, watcher: Watcher): Promise<Res
     await draw(question < 0 ? messages : messages.slice(0, question))
     if (question >= 0) {
       // Nothing else is drawn meanwhile, so that the question stays on the screen.
-      channel.send({ type: 'answer', approved: (await watcher.ask?.(stopping.signal)) === true })
+      const answer = await watcher.ask?.(stopping.signal)
+      if (answer !== 'leave') channel.send({ type: 'answer', approved: answer === true })
+      else if (!stopping.signal.aborted) channel.send({ type: 'stop', level: 'drain' })
       await draw(messages.slice(question))
     }
   }

@@ -94,6 +94,18 @@ export function addViewFlags(command: Command): Command {
     .option('--html <FILE>', 'write the review as one page that needs no network')
 }
 
+export interface WorkerFlags {
+  temporal?: string
+  store?: string
+}
+
+export function addWorkerFlags(command: Command): Command {
+  return command
+    .optionsGroup('On workers:')
+    .option('--temporal <ADDRESS>', "Temporal's HOST:PORT")
+    .option('--store <DIR|s3://…>', 'what sources and plans travel through')
+}
+
 export function parseJobs(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a whole number from 1 up.')
   return Number(text)

@@ -1,4 +1,4 @@
-import { type Command, Option } from 'commander'
+import type { Command } from 'commander'
 import { badInput } from '../errors.ts'
 import type { JobRequest, JobResult } from '../terrakube/request.ts'
 import { drawFailure } from '../views/diagnostics.ts'
@@ -53,21 +53,9 @@ export function addJobCommands(program: Command, setExitCode: (code: number) => 
     }
     setExitCode(await watchJob({ call: 'terrakube', request }, flags))
   })
-
-  const resume = program
-    .command('resume')
-    .description('carry on a job that waits for approval')
-    .argument('<RUN>', "the job's id")
-    .addOption(new Option('--approve', 'approve the step that it waits at').conflicts('reject'))
-    .option('--reject', 'reject it')
-    .option(...NO_PROVIDER_HOST)
-  addDisplayFlags(resume).action(async (run, flags) => {
-    const approved = flags.approve ?? (flags.reject && false)
-    setExitCode(await watchJob({ call: 'resume', request: { run, approved } }, flags))
-  })
 }
 
-async function watchJob(
+export async function watchJob(
   job: Pick<Job, 'call' | 'request'>,
   { json, verbose, showSensitive, providerHost }: DisplayFlags & { providerHost?: boolean },
 ): Promise<number> {

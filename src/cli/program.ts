@@ -10,6 +10,7 @@ import { addJobCommands } from './job-commands.ts'
 import { outputCommand } from './output-command.ts'
 import { addRunFlags, runCommand, type Verb } from './run-command.ts'
 import { stderr, stdout } from './screen.ts'
+import { addWorkerCommands } from './worker-commands.ts'
 
 const VERBS: Record<Verb, string> = {
   plan: 'show what would change',
@@ -80,6 +81,7 @@ export async function runProgram(args: string[]): Promise<number> {
   addFleetCommands(program, setExitCode)
   addHistoryCommands(program)
   addJobCommands(program, setExitCode)
+  addWorkerCommands(program, setExitCode)
 
   program.command('orga-deployer').description("AWS Orga Deployer's own commands, flags and output file")
 

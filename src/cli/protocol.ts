@@ -2,9 +2,9 @@ import type { Socket } from 'node:net'
 import type { Failure } from '../errors.ts'
 import type { OrgaDeployerRequest } from '../orga/deployer/request.ts'
 import type { ApplyOptions, OutputsOptions, PlanOptions, RunEvent } from '../run/options.ts'
-import type { Request } from '../run/request.ts'
+import type { Request, ResumeRequest } from '../run/request.ts'
 import type { SavedRunRequest, WithinRequest } from '../run/saved/request.ts'
-import type { JobRequest, ResumeRequest } from '../terrakube/request.ts'
+import type { JobRequest } from '../terrakube/request.ts'
 
 /** A call to the library, which the command asks its supervisor to make. */
 export interface Job {

@@ -54,7 +54,10 @@ export class Reporter {
   }
 
   #linesOf(event: RunEvent, { paint }: Screen): string[] {
-    const progress = this.#activity.follow(event, performance.now())
+    const progress = this.#activity.follow(
+      event,
+      Math.min(Date.now(), ('at' in event && event.at) || Infinity),
+    )
     if (event.type === 'phase') this.#run = event.run
     if (event.type === 'phase' && this.#people.size)
       this.#timer ??= setInterval(() => this.#refresh(), TICK_MS).unref()
@@ -79,6 +82,6 @@ export class Reporter {
 
   #refresh(): void {
     const { size, paint } = this.#people
-    if (size && !this.#paused) this.#people.footer(this.#activity.draw(performance.now(), paint, size))
+    if (size && !this.#paused) this.#people.footer(this.#activity.draw(Date.now(), paint, size))
   }
 }

@@ -11,21 +11,25 @@ import {
   addFleetFlags,
   addRequestFlags,
   addViewFlags,
+  addWorkerFlags,
   collect,
   type DisplayFlags,
   NO_PROVIDER_HOST,
   parseJobs,
   type RequestFlags,
   toRequest,
+  type WorkerFlags,
 } from './flags.ts'
-import { askForYes } from './prompt.ts'
+import { readAnswer } from './prompt.ts'
 import type { Job } from './protocol.ts'
 import { Reporter } from './reporter.ts'
 import { stderr, stdout } from './screen.ts'
+import { CANCELLING } from './signals.ts'
 
 export type Verb = 'plan' | 'apply' | 'destroy'
 
-export interface RunFlags extends RequestFlags, DisplayFlags {
+export interface RunFlags extends RequestFlags, DisplayFlags, WorkerFlags {
+  detach?: boolean
   autoApprove?: boolean
   check?: boolean
   detailedExitcode?: boolean
@@ -71,49 +75,67 @@ export function addRunFlags(command: Command, verb: Verb): Command {
   addFleetFlags(command)
     .option('--prune', 'destroy deployments that have left the fleet, with nobody to ask')
     .option('--allow-destroy <GLOB>', 'let these protected resources be deleted or replaced', collect)
+  addWorkerFlags(command).option('--detach', 'start the run, and leave it to the workers')
   return addViewFlags(addDisplayFlags(addRequestFlags(command)))
 }
 
-export async function runCommand(
+export function runCommand(
   verb: Verb,
   folders: string[],
   flags: RunFlags,
   planArguments: string[],
 ): Promise<number> {
+  return watchRun(verb, flags, () => jobOf(verb, folders, flags, planArguments))
+}
+
+/** Has a job done whose result is a run's, shows all of it, and returns the exit code. */
+export async function watchRun(verb: Verb, flags: RunFlags, describe: () => Promise<Job>): Promise<number> {
   const people = flags.json ? stderr : stdout
   const reporter = new Reporter(people, flags.verbose)
-  const result = await runJob(verb, folders, flags, planArguments, reporter)
+  const question = QUESTIONS[verb === 'destroy' ? verb : 'apply']
+  const watch = (job: Job) => {
+    const isOnWorkers = job.call === 'resume' || job.options.temporal !== undefined
+    return supervise<RunResult>(job, {
+      draw: (events) => reporter.draw(events),
+      presses: isOnWorkers ? CANCELLING : undefined,
+      async ask(cancel) {
+        const typed = await reporter.whileStill(() => readAnswer(question, cancel, stderr))
+        // A terminal that closes must not reject a run that can wait.
+        return typed === undefined && isOnWorkers ? 'leave' : typed === 'yes'
+      },
+    })
+  }
+  const result = await describe()
+    .then(watch)
     .finally(() => reporter.close())
     .catch((thrown): RunResult => {
       const error = toFailure(thrown)
       return { outcome: error.code === 'INTERRUPTED' ? 'interrupted' : 'failed', deployments: [], error }
     })
-  if (result.deployments.length > 0 || !result.error)
+  if (result.deployments.length > 0 || !(result.error || result.outcome === 'running'))
     await people.print(drawSummary(result, verb === 'destroy', reporter.canvas))
   if (flags.out && result.outcome === 'succeeded')
     await people.print([`Saved. To apply it: tfleet apply --plan ${asText(flags.out)}`])
   if (result.error) await stderr.print(drawFailure(result.error, stderr.paint))
   if (flags.json) await stdout.print([drawJson(result)])
 
+  if (result.outcome === 'running' && flags.detach) return 0
   if (result.outcome !== 'succeeded') return result.outcome === 'interrupted' ? 130 : 1
   return flags.detailedExitcode && result.deployments.some(({ review }) => review?.hasChanges) ? 2 : 0
 }
 
-async function runJob(
-  verb: Verb,
-  folders: string[],
-  flags: RunFlags,
-  planArguments: string[],
-  reporter: Reporter,
-) {
+async function jobOf(verb: Verb, folders: string[], flags: RunFlags, planArguments: string[]): Promise<Job> {
   const { autoApprove, providerHost, jobs, showSensitive, out, markdown, html, verbose } = flags
   const call = flags.check ? 'plan' : verb
   if (out !== undefined && call !== 'plan')
     throw badInput({ file: '--out' }, 'it needs --check, or `tfleet plan`.')
+  const { temporal: address, store = '', detach } = flags
+  if (address === undefined && (store || detach))
+    throw badInput({ file: store ? '--store' : '--detach' }, 'it needs --temporal.')
   const request = await requestOf(folders, flags, planArguments)
   // A person's yes does what --prune does. And with nobody to ask, it is the approval that is missing.
   const personDecides = (out ?? flags.plan ?? flags.within) === undefined && (call === 'plan' || !autoApprove)
-  const job: Job = {
+  return {
     call,
     request: 'fleet' in request && personDecides ? { ...request, prune: true } : request,
     options: {
@@ -125,15 +147,11 @@ async function runJob(
       saveTo: out,
       markdownFile: markdown,
       htmlFile: html,
+      temporal: address === undefined ? undefined : { address, store, detach },
     },
     asks: process.stdin.isTTY && !autoApprove,
     verbose,
   }
-  return supervise<RunResult>(job, {
-    draw: (events) => reporter.draw(events),
-    ask: (cancel) =>
-      reporter.whileStill(() => askForYes(QUESTIONS[verb === 'destroy' ? verb : 'apply'], cancel)),
-  })
 }
 
 async function requestOf(

@@ -26,6 +26,15 @@ const PRESSES: Press[] = [
   ABORT,
 ]
 
+/** For a command that follows a run on workers. */
+export const CANCELLING: Press[] = [
+  {
+    level: 'interrupt',
+    message: 'Cancelling: nothing new will start, and each engine is saving its state. Please wait.',
+  },
+  { level: 'force', message: 'No longer waiting. The workers go on until each engine has saved its state.' },
+]
+
 /** Turns signals, a closed terminal and a broken pipe into requests to stop. */
 export function watchForStop(stop: (level: StopLevel) => void, { presses = PRESSES, screen = stderr }): void {
   let pressed = 0

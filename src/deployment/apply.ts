@@ -54,6 +54,7 @@ async function applySavedPlan(session: Session, artifact: PlanArtifact): Promise
   const output = new ApplyOutput(session, Object.keys(artifact.secretsToBeMade))
   const outcome = await runApply(session, artifact, output)
   const unsaved = output.rescued ?? (await findUnsavedState(session))
+  if (unsaved) await session.context.keepState?.(unsaved.text)
 
   // Nothing that the apply said may be shown before the secrets that it made are known.
   const state = await learnNewSecrets(session, artifact, unsaved)

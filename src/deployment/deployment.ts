@@ -1,17 +1,17 @@
 import type { Engine } from '../engine/engine.ts'
 import type { Stop } from '../engine/stop.ts'
-import type { Diagnostic, Place } from '../errors.ts'
+import type { Place } from '../errors.ts'
 import type { Hook } from '../fleet/hooks.ts'
 import type { Filled } from '../fleet/template.ts'
 import type { Attribute } from '../hcl/body.ts'
 import type { Shared } from '../providers/stand.ts'
 import type { Review } from '../review/review.ts'
-import type { Output } from '../review/secrets.ts'
 import type { Intent } from '../review/within.ts'
 import type { ModuleSource } from '../source/address.ts'
 import type { Copy } from '../source/copy.ts'
 import type { SourceFile } from '../source/module.ts'
 import type { Luggage } from './luggage.ts'
+import type { DeploymentEvent, Outputs } from './told.ts'
 
 /** One configuration with one set of inputs and one state. Plain data, with absolute paths. */
 export interface Deployment {
@@ -108,14 +108,6 @@ export type Input = {
   | { problem: string }
 )
 
-export type Step = 'fetch' | 'init' | 'validate' | 'plan' | 'apply' | 'move'
-
-export type DeploymentEvent =
-  | { type: 'step'; step: Step }
-  /** `detail` is what only `--verbose` shows. */
-  | { type: 'log'; level: 'info' | 'detail'; text: string; stream?: 'stderr' }
-  | { type: 'warning'; diagnostic: Diagnostic }
-
 /** What the run lends to a deployment. */
 export interface Context {
   /** Whether an apply may follow the plan. */
@@ -130,11 +122,11 @@ export interface Context {
   providerHost?: { shared: Shared; applies: boolean }
   /** A lock for engines to keep alive in place of the work folder's. */
   lockFd?: number
+  /** Gets a state that the backend did not take. Never rejects. */
+  keepState?(text: string): Promise<void>
   /** Takes masked events only. Never rejects. */
   notify(event: DeploymentEvent): Promise<void>
 }
-
-export type Outputs = Record<string, Output>
 
 /** Outputs for other deployments to use. They are not masked. */
 export type Values = Record<string, Filled>

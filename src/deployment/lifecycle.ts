@@ -6,7 +6,7 @@ import { Secrets } from '../review/secrets.ts'
 import { mapValues } from '../values/json.ts'
 import { applyWithHooks } from './apply.ts'
 import { checkScripts, outsideCopy, type Scripts } from './commands.ts'
-import type { Applied, Context, Deferred, Deployment, Lifecycle, Outputs, Planned } from './deployment.ts'
+import type { Applied, Context, Deferred, Deployment, Lifecycle, Planned } from './deployment.ts'
 import { hasHooks, runHooks, type Scene, withOnFailure } from './hook-points.ts'
 import { Hosting } from './hosting.ts'
 import { type Initialised, init } from './init.ts'
@@ -21,8 +21,9 @@ import { preview } from './preview.ts'
 import { LOCK_FILE } from './provider-cache.ts'
 import { forgetReadiness } from './readiness.ts'
 import { type Session, Warnings, type Workplace } from './session.ts'
-import { checkSameEngine, checkSameState } from './staleness.ts'
+import { checkGivenAgain, checkSameEngine, checkSameState } from './staleness.ts'
 import { type InspectedState, inspectState } from './state.ts'
+import type { Outputs } from './told.ts'
 import { openWorkFolder, visitWorkFolder, type WorkFolder } from './work-folder.ts'
 
 /** What a job of several steps shares with the lifecycle of each. */
@@ -90,6 +91,7 @@ export class TerraformLifecycle implements Lifecycle<Deployment, PlanArtifact> {
     return this.#masked(async () => {
       const { luggage, artifact, scripts = {} } = planned
       checkSameEngine(this.#parts.deployment, planned)
+      checkGivenAgain(this.#parts.deployment, artifact?.givenAgain ?? [])
       if (artifact) this.#parts.secrets.learn(artifact.secrets)
       if (luggage) await unpack(await this.#prepare('change'), luggage)
       const unpacked = await this.#prepare('change')

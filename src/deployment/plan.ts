@@ -36,6 +36,8 @@ export interface PlanArtifact {
   secrets: Findings
   secretsToBeMade: Record<string, Marks>
   newStateFile?: string
+  /** The ephemeral inputs that were given. The engine needs each of them again. */
+  givenAgain: string[]
 }
 
 /** The only sure sign of changes: a plan that only changes an output, moves, imports or forgets counts none. */
@@ -100,6 +102,9 @@ export async function savePlan(session: Session, state: InspectedState): Promise
       secrets: findings,
       secretsToBeMade: secretsToBeMade(plan),
       newStateFile: state.newFile,
+      givenAgain: deployment.inputs.flatMap(({ name }) =>
+        declarations.variables.get(name)?.ephemeral ? name : [],
+      ),
     }
 
   const variablesThatAre = (flag: 'ephemeral' | 'sensitive') =>

@@ -9,10 +9,11 @@ import { formatAssignments } from '../hcl/assignments.ts'
 import type { Attribute } from '../hcl/body.ts'
 import type { Secrets } from '../review/secrets.ts'
 import type { Declarations } from '../source/module.ts'
-import type { Context, Deployment, Step } from './deployment.ts'
+import type { Context, Deployment } from './deployment.ts'
 import type { HookSource } from './hook-points.ts'
 import type { Hosting } from './hosting.ts'
 import { cacheEnvironment } from './provider-cache.ts'
+import type { Step } from './told.ts'
 import type { WorkFolder } from './work-folder.ts'
 
 /** Where the user wrote what is on a line of a file that tfleet wrote. */

@@ -16,6 +16,18 @@ export function checkSameEngine({ engine }: Deployment, { review }: Planned<unkn
   )
 }
 
+export function checkGivenAgain({ inputs, usesShell }: Deployment, names: string[]): void {
+  const missing = names.filter(
+    (name) => !inputs.some((input) => input.name === name) && !(usesShell && `TF_VAR_${name}` in process.env),
+  )
+  if (missing.length > 0)
+    throw new TfleetError(
+      'MISSING_VARIABLE',
+      `These are ephemeral, and so were not saved: ${missing.join(', ')}`,
+      { hint: 'Give them again, with --var.' },
+    )
+}
+
 export function checkSameState(state: InspectedState, planned: Planned<unknown>): void {
   if (state.key !== planned.stateKey)
     throw stateMoved(

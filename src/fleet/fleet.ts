@@ -50,6 +50,8 @@ export interface Recipe extends Selectable {
   environment: Record<string, Template>
   retry?: Retry
   hooks?: Hook[]
+  /** Which workers take it, in a run on workers. */
+  queue?: string
 }
 
 export interface Retry {

@@ -14,6 +14,28 @@ interface Lease {
   checkout: string
   run: string
   renewedAt: number
+  /** That of a run on workers, which can wait for days with no process to renew it. It never runs out. */
+  lasting?: boolean
+}
+
+type Claim = Omit<Lease, 'version' | 'renewedAt'>
+
+function write(store: Store, claim: Claim, expected: string | null): Promise<string> {
+  const lease: Lease = { version: 1, ...claim, renewedAt: Date.now() }
+  return guarded(store, store.put(KEY, Buffer.from(JSON.stringify(lease)), expected))
+}
+
+export async function takeLease(store: Store, claim: Claim): Promise<Attempt<{ version: string }>> {
+  let version = await write(store, claim, null)
+  if (version !== 'conflict') return { version }
+  const held = await readLease(store)
+  const isFree =
+    !held ||
+    held.run === claim.run ||
+    (!held.lasting && (held.checkout === claim.checkout || Date.now() - held.renewedAt > EXPIRY_MS))
+  if (isFree) version = await write(store, claim, held?.stored ?? null)
+  if (version !== 'conflict') return { version }
+  return { heldBy: (isFree ? await readLease(store) : held)?.holder ?? 'another run' }
 }
 
 /** The lock of a ledger on S3. It is renewed while its run lives, and can be taken two minutes after that dies. */
@@ -23,25 +45,15 @@ export async function tryLease(
   checkout: string,
   onLost: () => void,
 ): Promise<Attempt<{ release(): Promise<void> }>> {
-  const run = randomUUID()
-  const write = (expected: string | null) => {
-    const lease: Lease = { version: 1, holder, checkout, run, renewedAt: Date.now() }
-    return guarded(store, store.put(KEY, Buffer.from(JSON.stringify(lease)), expected))
-  }
+  const claim = { holder, checkout, run: randomUUID() }
+  const taken = await takeLease(store, claim)
+  if ('heldBy' in taken) return taken
 
-  let version = await write(null)
-  if (version === 'conflict') {
-    const held = await readLease(store)
-    const dead = !held || held.checkout === checkout || Date.now() - held.renewedAt > EXPIRY_MS
-    if (dead) version = await write(held?.stored ?? null)
-    if (version === 'conflict')
-      return { heldBy: ((dead ? await readLease(store) : held) ?? { holder: 'another run' }).holder }
-  }
-
+  let { version } = taken
   let renewing = Promise.resolve()
   const renew = async () => {
     // A renewal that fails is tried again at the next beat, well before the lease runs out.
-    if (version !== 'conflict') version = await write(version).catch(() => version)
+    if (version !== 'conflict') version = await write(store, claim, version).catch(() => version)
     if (version === 'conflict') onLost()
   }
   const timer = setInterval(() => {
@@ -51,7 +63,7 @@ export async function tryLease(
     async release() {
       clearInterval(timer)
       await renewing
-      if ((await readLease(store))?.run === run) await breakLease(store)
+      if (await holdsLease(store, claim.run)) await breakLease(store)
     },
   }
 }
@@ -59,6 +71,10 @@ export async function tryLease(
 export async function readLease(store: Store): Promise<(Lease & { stored: string }) | undefined> {
   const stored = await guarded(store, store.get(KEY))
   return stored && { ...JSON.parse(stored.bytes.toString()), stored: stored.version }
+}
+
+export async function holdsLease(store: Store, run: string): Promise<boolean> {
+  return (await readLease(store))?.run === run
 }
 
 export function breakLease(store: Store): Promise<void> {

@@ -3,10 +3,14 @@ import { promisify } from 'node:util'
 import { gunzip, gzip } from 'node:zlib'
 import { messageOf, TfleetError } from '../errors.ts'
 import type { Snapshot } from '../source/snapshot.ts'
+import { mapInBatches } from '../values/batches.ts'
 import type { Store } from './store.ts'
 
 const VERSION = 1
 const MAIN = 'ledger.json'
+
+/** How many journal numbers each lane has: several times what the most attempts need. */
+const LANE = 1000
 
 /** Whose ledger it is. */
 export interface Owner {
@@ -29,7 +33,13 @@ interface Main<Entry> {
 }
 
 /** Records to write, or with null to remove, all at once. */
-type Changes<Entry> = Record<string, Entry | null>
+export type Changes<Entry> = Record<string, Entry | null>
+
+/** A ledger as it was read, for the workers of one run. */
+export interface SharedLedger<Entry> {
+  main: Main<Entry>
+  version: string | null
+}
 
 /**
  * What was last applied for each deployment of a fleet.
@@ -66,7 +76,7 @@ export class Ledger<Entry extends Kept> {
     this.#sequence = journal.reduce((last, key) => Math.max(last, sequenceOf(key)), main?.sequence ?? 0)
     this.records = new Map(Object.entries(main?.records ?? {}))
     this.salt = main?.salt ?? randomBytes(16).toString('hex')
-    this.isNew = !main
+    this.isNew = version === null
   }
 
   /** Needs no lock, and writes nothing. */
@@ -74,28 +84,51 @@ export class Ledger<Entry extends Kept> {
     for (let attempt = 1; ; attempt++) {
       const journal = (await guarded(store, store.list('journal')))
         .filter((key) => /\/\d+\.json$/.test(key))
-        .sort()
+        .sort((a, b) => sequenceOf(a) - sequenceOf(b))
       const stored = await guarded(store, store.get(MAIN))
       const main = stored && parse<Main<Entry>>(store, MAIN, stored.bytes)
       if (main) checkOwner(store, main.owner, owner)
       const ledger = new Ledger(store, owner, main, stored?.version ?? null, journal)
 
-      let whole = true
-      for (const key of main ? journal.filter((each) => sequenceOf(each) > main.sequence) : []) {
+      const unfolded = main ? journal.filter((each) => sequenceOf(each) > main.sequence) : []
+      const entries = await mapInBatches(unfolded, async (key) => {
         const entry = await guarded(store, store.get(key))
-        if (entry) ledger.#apply(parse<{ changes: Changes<Entry> }>(store, key, entry.bytes).changes)
-        else whole = false
-      }
+        return entry && parse<{ changes: Changes<Entry> }>(store, key, entry.bytes)
+      })
+      for (const entry of entries) ledger.#apply(entry?.changes ?? {})
       // An entry that has gone was folded into the document by a run that has just ended.
-      if (whole) return ledger
+      if (!entries.includes(undefined)) return ledger
       if (attempt === 5) throw failure(store, 'it keeps changing')
     }
+  }
+
+  static from<Entry extends Kept>(store: Store, { main, version }: SharedLedger<Entry>): Ledger<Entry> {
+    return new Ledger(store, main.owner, main, version, [])
+  }
+
+  share(): SharedLedger<Entry> {
+    return { main: this.#main(), version: this.#version }
+  }
+
+  /**
+   * For one of many writers under one lock. Each lane has journal numbers of its own and one writer at a
+   * time, so its entries keep their order. `records` stays as it was read.
+   */
+  async writeInLane(lane: number, changes: Changes<Entry>): Promise<void> {
+    const put = (key: string, content: object) =>
+      guarded(this.#store, this.#store.put(key, Buffer.from(JSON.stringify(content)), null))
+    // Every writer would create the very same document.
+    if (this.#version === null) this.#version = await put(MAIN, this.#main())
+    const first = this.#sequence + 1 + lane * LANE
+    for (let sequence = first; sequence < first + LANE; sequence++)
+      if ((await put(journalKey(sequence), { version: VERSION, changes })) !== 'conflict') return
+    throw failure(this.#store, `one deployment has written to it ${LANE} times`)
   }
 
   async write(changes: Changes<Entry>): Promise<void> {
     this.#created ??= this.#version === null ? this.#writeMain() : Promise.resolve()
     await this.#created
-    const key = `journal/${String(++this.#sequence).padStart(10, '0')}.json`
+    const key = journalKey(++this.#sequence)
     await this.#put(key, { version: VERSION, changes }, null)
     this.#journal.push(key)
     this.#apply(changes)
@@ -108,6 +141,7 @@ export class Ledger<Entry extends Kept> {
     }
     const saving = this.#snapshots.get(snapshot.digest) ?? save()
     this.#snapshots.set(snapshot.digest, saving)
+    saving.catch(() => this.#snapshots.delete(snapshot.digest))
     return saving
   }
 
@@ -136,16 +170,13 @@ export class Ledger<Entry extends Kept> {
     }
   }
 
-  async #writeMain(): Promise<void> {
+  #main(): Main<Entry> {
     const records = Object.fromEntries(this.records)
-    const main: Main<Entry> = {
-      version: VERSION,
-      owner: this.#owner,
-      salt: this.salt,
-      sequence: this.#sequence,
-      records,
-    }
-    this.#version = await this.#put(MAIN, main, this.#version)
+    return { version: VERSION, owner: this.#owner, salt: this.salt, sequence: this.#sequence, records }
+  }
+
+  async #writeMain(): Promise<void> {
+    this.#version = await this.#put(MAIN, this.#main(), this.#version)
   }
 
   async #put(key: string, content: object, expected: string | null): Promise<string> {
@@ -158,6 +189,10 @@ export class Ledger<Entry extends Kept> {
       throw failure(this.#store, 'another run has written to it, so this one has lost its lock')
     return version
   }
+}
+
+function journalKey(sequence: number): string {
+  return `journal/${String(sequence).padStart(10, '0')}.json`
 }
 
 function sequenceOf(key: string): number {

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
-import type { Outputs } from '../deployment/deployment.ts'
 import { refusedSavedRun } from '../deployment/luggage.ts'
+import type { Outputs } from '../deployment/told.ts'
 import { badInput } from '../errors.ts'
 import { labelsOfAccount, type Organization } from '../fleet/organization.ts'
 import { isSelected, type Selectable, selectionAmong, theOnly } from '../fleet/selector.ts'

@@ -1,7 +1,8 @@
 import { readFile } from 'node:fs/promises'
 import { resolve } from 'node:path'
 import { parseDocument } from 'yaml'
-import type { Outputs, Values } from '../deployment/deployment.ts'
+import type { Values } from '../deployment/deployment.ts'
+import type { Outputs } from '../deployment/told.ts'
 import { Secrets } from '../review/secrets.ts'
 import { readModule } from '../source/module.ts'
 import {

@@ -1,8 +1,12 @@
+import { TfleetError } from '../errors.ts'
 import type { Review } from '../review/review.ts'
 import type { Host } from './host.ts'
 import type { ApplyOptions, RunEvent } from './options.ts'
 
 export type Answer = 'approved' | 'declined' | 'nobody' | 'stopped'
+
+export const DECLINED = new TfleetError('DECLINED', 'Not approved. Nothing was applied.')
+export const DECLINED_LATER = new TfleetError('DECLINED', 'The new plan was not approved.')
 
 export type Approver = Pick<ApplyOptions, 'approve' | 'autoApprove'>
 

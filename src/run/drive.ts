@@ -1,15 +1,5 @@
-import { availableParallelism, totalmem } from 'node:os'
 import type { Dependent } from '../fleet/order.ts'
 import { advance, begin, type Decision, isFinished, type ScheduleEvent } from '../fleet/scheduler.ts'
-
-/** An engine with a large provider takes about this much. */
-const BYTES_PER_JOB = 1024 ** 3
-
-/** Engines mostly wait for an API, so even a small machine runs a few at once. */
-export function defaultJobs(): number {
-  const memory = Math.min(totalmem(), process.constrainedMemory() || Infinity)
-  return Math.max(1, Math.min(Math.max(4, availableParallelism()), Math.floor(memory / BYTES_PER_JOB)))
-}
 
 interface Driver {
   jobs: number
@@ -18,7 +8,7 @@ interface Driver {
   work(id: string): Promise<boolean>
 }
 
-/** The local loop around the scheduler. A need that is not among `nodes` counts as met. Returns what it skipped. */
+/** The loop around the scheduler, here and in a Temporal workflow. A need that is not among `nodes` counts as met. Returns what it skipped. */
 export function drive(nodes: Dependent[], { jobs, stop, work }: Driver): Promise<string[]> {
   const ids = nodes.map(({ id }) => id)
   if (stop.aborted) return Promise.resolve(ids)

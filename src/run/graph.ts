@@ -1,4 +1,5 @@
-import type { Applied, Context, Deferred, Lifecycle, Outputs, Planned } from '../deployment/deployment.ts'
+import type { Applied, Context, Deferred, Lifecycle, Planned } from '../deployment/deployment.ts'
+import type { Outputs } from '../deployment/told.ts'
 import type { Diagnostic, TfleetError } from '../errors.ts'
 import type { Retry } from '../fleet/fleet.ts'
 import type { Dependent } from '../fleet/order.ts'

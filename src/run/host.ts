@@ -2,8 +2,19 @@ import { setMaxListeners } from 'node:events'
 import type { Context } from '../deployment/deployment.ts'
 import type { Stop } from '../engine/stop.ts'
 import { badInput, type Diagnostic, messageOf, toFailure } from '../errors.ts'
+import type { Shared } from '../providers/stand.ts'
 import { type About, Chronicle, type Ending } from './history/chronicle.ts'
 import type { RunEvent, RunOptions } from './options.ts'
+
+/** What the deployments of one run learn from each other. */
+export interface Learnt {
+  lockFiles: Context['lockFiles']
+  providers: Shared
+}
+
+export function nothingLearnt(): Learnt {
+  return { lockFiles: new Map(), providers: { schemas: new Map(), validations: new Map() } }
+}
 
 /** The caller's side of a run: its listener, its signals and its limits. */
 export class Host {
@@ -14,20 +25,21 @@ export class Host {
   chronicle: Chronicle | undefined
   readonly #options: RunOptions
   readonly #broken = new AbortController()
-  readonly #lockFiles = new Map<string, string>()
+  readonly #lockFiles: Context['lockFiles']
   readonly #providerHost: Context['providerHost']
   #lastEvent: Promise<void> = Promise.resolve()
 
-  constructor(options: RunOptions) {
+  constructor(options: RunOptions, learnt = nothingLearnt()) {
     const { jobs, signal, drainSignal, forceSignal } = options
     if (jobs !== undefined && !(Number.isInteger(jobs) && jobs >= 1))
       throw badInput({ file: '--jobs' }, 'it must be a whole number from 1 up.')
     this.jobs = jobs
     this.showSensitive = options.showSensitive === true
     this.#options = options
+    this.#lockFiles = learnt.lockFiles
     const hosts = options.providerHost !== false && process.env.TFLEET_PROVIDER_HOST !== 'off'
     this.#providerHost = hosts
-      ? { shared: { schemas: new Map(), validations: new Map() }, applies: options.providerHost === true }
+      ? { shared: learnt.providers, applies: options.providerHost === true }
       : undefined
     this.stop = {
       drain: anyOf(this.#broken.signal, drainSignal, signal, forceSignal),

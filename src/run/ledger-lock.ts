@@ -3,7 +3,7 @@ import { stat } from 'node:fs/promises'
 import { hostname } from 'node:os'
 import { TfleetError } from '../errors.ts'
 import { ifPresent } from '../files.ts'
-import { breakLease, readLease, tryLease } from '../ledger/lease.ts'
+import { breakLease, readLease, takeLease, tryLease } from '../ledger/lease.ts'
 import type { Store } from '../ledger/store.ts'
 import { describeSelf, tryFileLock, waitForLock } from '../lock.ts'
 import { parseDuration } from '../values/duration.ts'
@@ -22,11 +22,17 @@ export interface LedgerLock {
   shared: boolean
 }
 
-/** Takes the right to change a ledger. Returns how to give it up. */
+export const LOST_LOCK = new TfleetError(
+  'LEDGER_LOCKED',
+  "This run lost the ledger's lock, so it started nothing more.",
+)
+
+/** Takes the right to change a ledger. Returns how to give it up, which leaves the lease of a run `onWorkers` in place. */
 export async function lockLedger(
   { store, file, shared }: LedgerLock,
   host: Host,
   lockTimeout = '0',
+  onWorkers?: { run: string; holder: string },
 ): Promise<() => Promise<void>> {
   const timeoutMs = parseDuration(lockTimeout, { file: '--lock-timeout' })
   const { drain } = host.stop
@@ -59,17 +65,26 @@ export async function lockLedger(
     drain.removeEventListener('abort', sayStopping)
     return local.release()
   }
-  if (!shared) return releaseLocal
 
   const { ino, birthtimeMs } = fstatSync(local.fd)
   const checkout = [hostname(), file, ino, birthtimeMs].join(' ')
-  const onLost = () =>
-    host.fail(
-      new TfleetError('LEDGER_LOCKED', "This run lost the ledger's lock, so it started nothing more."),
-    )
   try {
-    const lease = await waitForLock(() => tryLease(store, describeSelf(), checkout, onLost), patience)
-    return () => lease.release().finally(releaseLocal)
+    if (onWorkers)
+      await waitForLock(() => takeLease(store, { ...onWorkers, checkout, lasting: true }), patience)
+    else if (shared) {
+      const lease = await waitForLock(
+        () => tryLease(store, describeSelf(), checkout, () => host.fail(LOST_LOCK)),
+        patience,
+      )
+      return () => lease.release().finally(releaseLocal)
+    } else {
+      // In a folder, only a run on workers leaves a lease.
+      await waitForLock(
+        () => readLease(store).then((lease) => (lease ? { heldBy: lease.holder } : {})),
+        patience,
+      )
+    }
+    return releaseLocal
   } catch (error) {
     await releaseLocal()
     throw error

@@ -1,4 +1,4 @@
-import type { DeploymentEvent, Outputs } from '../deployment/deployment.ts'
+import type { DeploymentEvent, Outputs } from '../deployment/told.ts'
 import type { Diagnostic, Failure } from '../errors.ts'
 import type { Review } from '../review/review.ts'
 
@@ -19,13 +19,16 @@ export type Status =
 
 /** Plain data, masked unless `showSensitive` is set. Later releases may add types, so ignore those that you don't know. */
 export type RunEvent =
-  | (DeploymentEvent & { id: string })
+  /** `at` is when it happened on a worker, in milliseconds since 1970. */
+  | (DeploymentEvent & { id: string; at?: number })
   /** A warning about the request as a whole. */
   | { type: 'warning'; id?: undefined; diagnostic: Diagnostic }
+  /** Temporal at this address has the run, which from now on outlives the caller. */
+  | { type: 'started'; id?: undefined; run: string; address: string }
   /** This many deployments are now to be planned, or applied. */
   | { type: 'phase'; id?: undefined; phase: 'plan' | 'apply'; total: number; run?: string }
   /** A deployment's plan or apply has ended. */
-  | { type: 'status'; id: string; status: Status; reason?: string; error?: Failure }
+  | { type: 'status'; id: string; status: Status; reason?: string; error?: Failure; at?: number }
   /** What an Orga Deployer command has found, before it asks. */
   | { type: 'pending'; id?: undefined; deployments: DeploymentStatus[] }
   /** What `approve` is about to be asked about. `unplanned` failed or were skipped. */
@@ -56,7 +59,18 @@ export interface ViewOptions {
   htmlFile?: string
 }
 
+/** Runs a fleet on `tfleet worker` processes. `signal` then cancels the run, and `drainSignal` only stops following it. */
+export interface Workers {
+  /** As HOST:PORT. Default: from Temporal's standard settings, as are the namespace, TLS and the API key. */
+  address?: string
+  /** A folder or an `s3://` address that the workers share. */
+  store: string
+  /** Returns as soon as the run is started. */
+  detach?: boolean
+}
+
 export interface PlanOptions extends RunOptions, ViewOptions {
+  temporal?: Workers
   /** Plans to destroy everything. */
   destroy?: boolean
   /** Saves the run in this file, for `apply({ savedRun })` or `apply({ within })`. It holds secrets, and is private to the user. */
@@ -64,6 +78,7 @@ export interface PlanOptions extends RunOptions, ViewOptions {
 }
 
 export interface ApplyOptions extends RunOptions, ViewOptions {
+  temporal?: Workers
   /** Approves whatever is planned, but nothing that goes beyond a saved run. */
   autoApprove?: boolean
   /**
@@ -91,8 +106,10 @@ export interface DeploymentResult {
 }
 
 export interface RunResult {
-  /** `failed` if anything failed, was refused or was declined. */
-  outcome: 'succeeded' | 'failed' | 'interrupted'
+  /** `failed` if anything failed, was refused or was declined. Only a run on workers is left `running` or `waiting`. */
+  outcome: 'succeeded' | 'failed' | 'interrupted' | 'running' | 'waiting'
+  /** The ids of the reviews that a waiting run needs an answer to. */
+  waitingFor?: string[]
   /** Its id in the history. */
   run?: string
   deployments: DeploymentResult[]

@@ -74,3 +74,13 @@ export interface FleetRequest extends CommonRequest {
 
 /** What to run. Relative paths start from the current folder. */
 export type Request = FoldersRequest | SourceRequest | FleetRequest
+
+/** A Terrakube job that waits for approval, or a run on workers. Without `approved`, the `approve` callback is asked. */
+export interface ResumeRequest {
+  run: string
+  approved?: boolean
+  /** For a run on workers: the review that `approved` is about, from `waitingFor`. Default: the run's first. */
+  review?: string
+  /** Default: Temporal's standard settings, and the store that the run was started with. */
+  temporal?: { address?: string; store?: string }
+}

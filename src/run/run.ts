@@ -1,13 +1,15 @@
 import { type Failure, TfleetError, toFailure } from '../errors.ts'
 import type { Dependent } from '../fleet/order.ts'
-import { Approval, type Approver } from './approval.ts'
-import { defaultJobs, drive } from './drive.ts'
+import type { Review } from '../review/review.ts'
+import { Approval, type Approver, DECLINED } from './approval.ts'
+import { drive } from './drive.ts'
+import { defaultJobs } from './jobs.ts'
 import type { RunResult } from './options.ts'
 import type { SavedPlan } from './saved/saved-run.ts'
-import { type Surroundings, Task } from './task.ts'
+import { type Handover, type Surroundings, Task } from './task.ts'
 
 const NOT_APPROVED = {
-  declined: new TfleetError('DECLINED', 'Not approved. Nothing was applied.'),
+  declined: DECLINED,
   nobody: new TfleetError(
     'APPROVAL_NEEDED',
     'There are changes, and nobody to approve them. Nothing was applied.',
@@ -17,6 +19,9 @@ const NOT_APPROVED = {
   ),
 }
 
+/** A run in this process never outlasts its call. */
+type Ended = RunResult & { outcome: 'succeeded' | 'failed' | 'interrupted' }
+
 /** One invocation: the plans of a graph of deployments, one approval, and the applies. */
 export class Run {
   readonly #around: Surroundings
@@ -24,7 +29,7 @@ export class Run {
   #error: Failure | undefined
 
   /** Takes a graph through the given steps, and frees all that it held however they end. */
-  static async through(around: Surroundings, steps: (run: Run) => Promise<void>): Promise<RunResult> {
+  static async through(around: Surroundings, steps: (run: Run) => Promise<void>): Promise<Ended> {
     const run = new Run(around)
     await steps(run)
       .finally(() => run.#close())
@@ -52,6 +57,17 @@ export class Run {
       this.#around.adopts && this.result().deployments.find(({ status }) => status === 'failed')?.error
     if (refusal)
       this.#error = toFailure(new TfleetError(refusal.code, 'The saved run is refused. Nothing was applied.'))
+  }
+
+  /** In place of `plan`, for plans that other processes have made. */
+  async takeOver(handovers: Handover[]): Promise<void> {
+    for (const handover of handovers) this.#tasks.get(handover.result.id)?.takeOver(handover)
+    await this.#refuseSharedStates()
+  }
+
+  /** The reviews that an approval is about. */
+  get changes(): Review[] {
+    return this.#pending().flatMap(({ result: { review } }) => (review?.hasChanges ? review : []))
   }
 
   /** Shows every plan, and what the guards say to them. One refusal stops the whole apply. */
@@ -87,7 +103,7 @@ export class Run {
   async applyIfApproved(approver: Approver): Promise<void> {
     if (this.#error) return
     const approval = new Approval(this.#around.host, approver)
-    const reviews = this.#pending().flatMap(({ result: { review } }) => (review?.hasChanges ? review : []))
+    const reviews = this.changes
     const answer = reviews.length > 0 ? await approval.ask(reviews) : 'approved'
     if (answer === 'declined' || answer === 'nobody') this.#error = toFailure(NOT_APPROVED[answer])
     else await this.#apply(approval)
@@ -128,7 +144,7 @@ export class Run {
     for (const task of this.#tasks.values()) await task.release()
   }
 
-  result(): RunResult {
+  result(): Ended {
     const deployments = [...this.#tasks.values()].map(({ result }) => result)
     const has = (...statuses: string[]) => deployments.some(({ status }) => statuses.includes(status))
     const { drain, interrupt } = this.#around.host.stop
@@ -159,7 +175,7 @@ export class Run {
   async #refuseSharedStates(): Promise<void> {
     const sharers = new Map<string, Task[]>()
     for (const task of this.#tasks.values()) {
-      const key = task.plan?.stateKey
+      const key = task.stateKey
       if (key) sharers.set(key, [...(sharers.get(key) ?? []), task])
     }
     const hint = "Each would destroy the other's resources. Give each a state of its own."

@@ -3,7 +3,7 @@ import type { Deferred, Lifecycle, Planned } from '../deployment/deployment.ts'
 import { refusedSavedRun } from '../deployment/luggage.ts'
 import { type ErrorCode, messageOf, TfleetError, toFailure } from '../errors.ts'
 import { departures } from '../review/within.ts'
-import type { Approval } from './approval.ts'
+import { type Approval, DECLINED_LATER } from './approval.ts'
 import type { Graph, Node, Preparation } from './graph.ts'
 import type { Host } from './host.ts'
 import type { DeploymentResult, RunEvent } from './options.ts'
@@ -35,12 +35,19 @@ export interface Surroundings {
 
 type Plan = Planned<unknown>
 
+/** How far a task has got with its plan, as plain data. */
+export type Handover = Pick<Task, 'result' | 'provisional' | 'stateKey' | 'plan'>
+
+/** With `later`, a plan that needs an approval of its own is left as it is, for the caller to ask about. */
+type Asking = Approval | 'later'
+
 /** One deployment's way through a run. */
 export class Task {
   result: DeploymentResult
   /** Whether it must be planned again once its upstreams are applied. */
   provisional = false
   plan: Plan | undefined
+  stateKey: string | undefined
   readonly #around: Surroundings
   readonly #node: Node
   #deployment: unknown
@@ -74,7 +81,12 @@ export class Task {
     )
   }
 
-  async apply(approval: Approval): Promise<boolean> {
+  /** In place of `firstPlan`, which another process has made. */
+  takeOver({ result, provisional, stateKey, plan }: Handover): void {
+    Object.assign(this, { result, provisional, stateKey, plan })
+  }
+
+  async apply(approval: Asking): Promise<boolean> {
     const { graph, heldTo } = this.#around
     const { id, status } = this.result
     if (!this.pending) {
@@ -88,8 +100,10 @@ export class Task {
       this.#retrying(async (attempt) => {
         const isLate = attempt > 1 || this.provisional
         if (isLate && !(await this.#planLate())) return
+        // A plan that was taken over has no work folder here yet.
+        if (!isLate && !this.#lifecycle) await this.#plan(new Map([[id, this.plan as Plan]]))
         if (isLate || heldTo) approved = await this.#holdTo(approved, approval)
-        await this.#apply()
+        if (approved) await this.#apply()
       }),
     )
   }
@@ -130,7 +144,7 @@ export class Task {
     const { graph } = this.#around
     const { id } = this.result
     const prepared = await graph.prepare(id)
-    this.plan = undefined
+    this.plan = this.stateKey = undefined
     this.provisional = prepared.provisional === true
     if (saved && saved.has(id) === 'status' in prepared)
       throw refusedSavedRun('Its record in the ledger has changed since the plan.')
@@ -158,6 +172,7 @@ export class Task {
     else {
       const { review, outputs } = planned
       this.plan = planned
+      this.stateKey = planned.stateKey
       this.result = { id, status: review.hasChanges ? 'planned' : 'unchanged', review, outputs }
     }
   }
@@ -187,7 +202,7 @@ export class Task {
   }
 
   /** A plan made after the approval is applied only if it stays within that. Returns what is approved by now. */
-  async #holdTo(approved: Plan | undefined, approval: Approval): Promise<Plan> {
+  async #holdTo(approved: Plan | undefined, approval: Asking): Promise<Plan | undefined> {
     const { heldTo } = this.#around
     const plan = this.plan as Plan
     const found = approved
@@ -201,10 +216,11 @@ export class Task {
         `This was ${heldTo ? 'not planned in the saved run' : 'deferred'}, so it needs an approval of its own`,
       )
     plan.review.notes.push(...lines)
+    if (approval === 'later') return undefined
     const answer = await approval.ask([plan.review], showing(plan))
     if (answer === 'approved') return plan
     if (answer === 'stopped') throw new TfleetError('INTERRUPTED', 'Stopped before it was applied.')
-    if (answer === 'declined') throw new TfleetError('DECLINED', 'The new plan was not approved.')
+    if (answer === 'declined') throw DECLINED_LATER
     throw new TfleetError(
       'APPROVAL_NEEDED',
       ['Its plan is not within the saved review, so it was not applied.', ...lines].join('\n'),
@@ -270,14 +286,7 @@ export class Task {
   async #settle(update: Partial<DeploymentResult>): Promise<void> {
     this.result = { ...this.result, ...update }
     if (!this.pending || !this.#around.mayApply) await this.release()
-    const { id, status, reason, error } = this.result
-    await this.#around.host.emit({
-      type: 'status',
-      id,
-      status,
-      reason: status === 'deferred' ? reason : undefined,
-      error,
-    })
+    await this.#around.host.emit(statusEventOf(this.result))
   }
 
   #warn(summary: string, detail?: string): Promise<void> {
@@ -289,7 +298,16 @@ export class Task {
   }
 }
 
-function showing({ review }: Pick<Plan, 'review'>): RunEvent {
+export function statusEventOf({
+  id,
+  status,
+  reason,
+  error,
+}: DeploymentResult): RunEvent & { type: 'status' } {
+  return { type: 'status', id, status, reason: status === 'deferred' ? reason : undefined, error }
+}
+
+export function showing({ review }: Pick<Plan, 'review'>): RunEvent {
   return { type: 'review', reviews: [review], deferred: [], unplanned: [] }
 }
 

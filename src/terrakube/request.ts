@@ -24,12 +24,6 @@ export interface JobRequest {
   lockTimeout?: string
 }
 
-/** A job that waits for approval. Without `approved`, the `approve` callback is asked. */
-export interface ResumeRequest {
-  run: string
-  approved?: boolean
-}
-
 export interface JobStep {
   step: number
   type: string

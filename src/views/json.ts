@@ -9,9 +9,10 @@ import { plain } from './style.ts'
 /** The document of `--json`. Its keys are a promise to programs, so each is picked here by name. */
 export function drawJson(result: RunResult | JobResult): string {
   const { outcome, run, deployments, error } = result
-  const job = 'steps' in result && { commit: result.commit, steps: result.steps }
+  const more =
+    'steps' in result ? { commit: result.commit, steps: result.steps } : { waitingFor: result.waitingFor }
   return stringifyJson(
-    { outcome, run, ...job, deployments: deployments.map(deploymentJson), error: error && errorJson(error) },
+    { outcome, run, ...more, deployments: deployments.map(deploymentJson), error: error && errorJson(error) },
     2,
   )
 }

@@ -1,4 +1,4 @@
-import type { DeploymentEvent, Step } from '../deployment/deployment.ts'
+import type { DeploymentEvent, Step } from '../deployment/told.ts'
 import type { RunEvent, Status } from '../run/options.ts'
 import { drawBatch } from './batch.ts'
 import { drawDiagnostic, drawFailure } from './diagnostics.ts'
@@ -31,6 +31,10 @@ const STATUSES: Record<Status, string[]> = {
 export function drawEvent(event: RunEvent, paint: Paint): string[] {
   if (event.type === 'review') return drawBatch(findingsIn(event), { paint })
   if (event.type === 'phase') return []
+  if (event.type === 'started')
+    return [
+      `Started on workers. To follow it from anywhere: tfleet resume ${event.run} --temporal ${asText(event.address)}`,
+    ]
   if (event.type === 'pending') return drawStatus(event.deployments, false, paint)
   const prefix = event.id === undefined ? '' : `${paint('cyan', `[${asText(event.id)}]`)} `
   return linesOf(event, paint).map((line) => prefix + line)

@@ -1,4 +1,4 @@
-import type { Outputs } from '../deployment/deployment.ts'
+import type { Outputs } from '../deployment/told.ts'
 import type { Output } from '../review/secrets.ts'
 import { countStatuses } from '../run/history/record.ts'
 import type { DeploymentResult, RunResult } from '../run/options.ts'
@@ -24,6 +24,8 @@ export function drawSummary(
     succeeded: paint('green', paint('bold', 'Done:')),
     failed: paint('red', paint('bold', 'Not done:')),
     interrupted: paint('yellow', paint('bold', 'Interrupted:')),
+    running: paint('bold', 'Still running:'),
+    waiting: paint('yellow', paint('bold', 'Waiting:')),
   }[outcome]
   // The review has just listed those that failed to plan.
   const failures =

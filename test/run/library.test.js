@@ -26,6 +26,8 @@ test('the library exports only what it promises to keep', () => {
     'outputs',
     'plan',
     'resume',
+    'runs',
+    'show',
     'status',
     'terrakube',
     'unlock',
@@ -52,7 +54,7 @@ withEachEngine((engine) => {
     async (kind) => {
       const text = `variable "token" { ephemeral = true }\nvariable "x" {}\n${ONE_RESOURCE}output "x" { value = var.x }`
       const box = here(engine, { 'm/main.tf': text })
-      const backend = { backend: 'local', backendConfig: { path: box.path('kept.tfstate') } }
+      const backend = { backend: 'local', backendConfig: { path: box.path('../kept.tfstate') } }
       const request = kind === 'folder' ? { folders: ['m'] } : { source: './m', ...backend }
       const saveTo = box.path('saved')
       const args = [{ ...request, inputs: { x: 'planned', token: 'fleeting-token' } }, { saveTo }].map(

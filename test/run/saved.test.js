@@ -172,9 +172,8 @@ withAnEngine(
       expect(gunzipSync(bytes.subarray(bytes.indexOf('\n') + 1)).toString()).not.toContain('fleeting')
       expect(await box.refusal()).toContain('secret.TOKEN }} is not set')
       expect(await box.refusal({ TOKEN: 'new' })).toContain('other')
-      expect(
-        (await box.two('apply', '--plan', box.file, '--var', 'other=x', { TOKEN: 'new' })).first.status,
-      ).toBe('applied')
+      const { first, all } = await box.two('apply', '--plan', box.file, '--var', 'other=x', { TOKEN: 'new' })
+      expect(first?.status, all).toBe('applied')
     })
 
     test('holds a dependent to its preview, even with --auto-approve', async () => {

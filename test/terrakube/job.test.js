@@ -59,7 +59,8 @@ withEachEngine(
       expect([done.code, done.json.commit, done.first.outputs]).toEqual([0, box.first, { value: 'one' }])
       expect(box.journal()).toEqual(['greeted', 'hello', 'approved', 'hello'])
       expect(JSON.parse(box.read('outputs.json')).value).toMatchObject({ value: 'one', type: 'string' })
-      expect([box.inHome('executor'), box.inHome('runs')]).toEqual([[], ['1', '1/job.json']])
+      expect(box.inHome('executor')).toEqual([])
+      expect(box.inHome('runs/1').sort()).toEqual(['deployments.json', 'job.json', 'log.jsonl', 'run.json'])
       expect(JSON.parse(readFileSync(join(box.home, 'runs/1/job.json'))).steps[1].decision).toMatchObject({
         approved: true,
         by: expect.stringContaining(' on '),

@@ -56,8 +56,7 @@ test('a replacement reads as it does in the engine', () => {
       replace_paths: [['zone'], ['rules', 0, 'port']],
     }),
   ).toMatchInlineSnapshot(`
-    "
-    ── app (Engine 1)
+    "── app (Engine 1)
     State: s3://b/k
 
       # t.a must be replaced

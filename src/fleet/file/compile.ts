@@ -42,6 +42,10 @@ export async function compileFleet(path: string, text: string, surroundings: Sur
   const scope: Scope = { layout, problems, outlines: new Map(), variablePlaces: new Map(), edges: 0 }
   for (const [name, module] of layout.modules) await outlineModule(name, module, folder, scope, surroundings)
 
+  for (const [name, { queue }] of layout.targets)
+    if (typeof queue === 'string' && !NAME.test(queue))
+      problems.add(['targets', name, 'queue'], `"${queue}" is not a valid name`, NAME_RULE)
+
   const waves = layout.selectors(file.rollout, ['rollout'])
   const drafts: Draft[] = []
   for (const [name, module] of layout.modules) {
@@ -171,7 +175,8 @@ async function draftMember(
       }
 
   const needs = [...binder.needs.keys()]
-  const recipe = { id, labels, wrapped: !root, needs, inputs, providers, backend, ...settings }
+  const queue = scope.layout.targets.get(site.target ?? '')?.queue ?? undefined
+  const recipe = { id, labels, wrapped: !root, needs, inputs, providers, backend, ...settings, queue }
   return { id, recipe, module, state, needs, neededAt: binder.needs }
 }
 

@@ -69,6 +69,7 @@ const module = section({
 const target = section({
   labels: key(z.record(z.string(), text), 'For selectors, and for ${{ target.LABEL }}.'),
   regions: key(texts, 'A module gets one deployment in each.'),
+  queue: key(text, 'With --temporal, only the workers of this queue take its deployments.'),
   ...settings,
 })
 

@@ -1,8 +1,7 @@
 import { join } from 'node:path'
-import type { Outputs } from '../../deployment/deployment.ts'
 import { TerraformLifecycle } from '../../deployment/lifecycle.ts'
+import type { Outputs } from '../../deployment/told.ts'
 import { messageOf } from '../../errors.ts'
-import type { Fleet } from '../../fleet/fleet.ts'
 import { theOnly } from '../../fleet/selector.ts'
 import type { Store } from '../../ledger/store.ts'
 import type { Frozen, Graph } from '../graph.ts'
@@ -12,9 +11,10 @@ import type { FleetRequest } from '../request.ts'
 import type { Thawing } from '../saved/saved-run.ts'
 import { type FrozenFleet, restoreStandings, thawFleet } from './frozen.ts'
 import { FleetGraph, type FleetParts } from './graph.ts'
-import { readLastSeen, writeLastSeen } from './last-seen.ts'
+import { inOtherLedgers, readLastSeen, warningsAboutUnknown, writeLastSeen } from './last-seen.ts'
 import { areaOf, checkGivenInputs, type LoadedFleet, loadFleet, makeArea } from './load.ts'
-import { checkSelection, type Goal } from './order.ts'
+import { checkSelection, type Goal, ordersOf } from './order.ts'
+import type { Write } from './recorder.ts'
 import { type Resolved, Resolver } from './resolve.ts'
 import { surveyOnly } from './status.ts'
 import { Storage } from './storage.ts'
@@ -56,16 +56,10 @@ async function openLoaded(
     if (frozen) restoreStandings(found, frozen)
     else if (found.standings.size === fleet.members.length) checkGivenInputs(fleet)
     checkSelection(found, goal)
+    const orders = ordersOf(found, goal)
 
-    const lastSeen = await readLastSeen(fleet, store.location)
-    const [lost, state] = Object.entries(lastSeen).find(([id]) => !found.standings.has(id)) ?? []
-    const detail = `Its state is at ${state?.location}. This ledger does not know it, so it will never be destroyed.`
-    await host.warn([
-      ...found.warnings,
-      ...(lost
-        ? [{ severity: 'warning' as const, summary: `${lost} was recorded in another ledger`, detail }]
-        : []),
-    ])
+    const lastSeen = inOtherLedgers(await readLastSeen(fleet), store.location)
+    await host.warn([...found.warnings, ...warningsAboutUnknown(lastSeen, found.standings)])
 
     const tidy = async () => {
       await found.ledger.compact()
@@ -74,7 +68,8 @@ async function openLoaded(
     // All that happened is in the journal by now, so a failure here loses nothing.
     const warn = (error: unknown) => host.warn([{ severity: 'warning', summary: messageOf(error) }])
     const close = () => (mayApply ? tidy().catch(warn) : Promise.resolve()).then(release).catch(warn)
-    return new FleetGraph({ survey: found, storage, request, goal, host, lastSeen, close })
+    const write: Write = (changes) => found.ledger.write(changes)
+    return new FleetGraph({ survey: found, storage, request, goal, host, lastSeen, orders, write, close })
   } catch (error) {
     await release()
     throw error
@@ -97,8 +92,8 @@ export async function unlock(file: string): Promise<string | undefined> {
   return breakLock(lockOf(fleet, await storage.store())).finally(() => storage.close())
 }
 
-function lockOf(fleet: Fleet, store: Store): LedgerLock {
+export function lockOf(fleet: LoadedFleet, store: Store): LedgerLock {
   return fleet.ledger.type === 'folder'
     ? { store, file: join(fleet.ledger.path, 'lock'), shared: false }
-    : { store, file: join(areaOf(fleet), '.lock'), shared: true }
+    : { store, file: join(fleet.onWorker?.area ?? areaOf(fleet), '.lock'), shared: true }
 }

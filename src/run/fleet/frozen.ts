@@ -5,7 +5,7 @@ import type { Frozen } from '../graph.ts'
 import type { Thawing } from '../saved/saved-run.ts'
 import { type Digester, isVariable, referencesOf } from './digests.ts'
 import { factsAbout, type LoadedFleet, type SavedModule, withInputs } from './load.ts'
-import type { Standing, Survey } from './survey.ts'
+import { type Finding, findingOf, type Survey } from './survey.ts'
 
 /** A compiled fleet as plain data, so that no `fleet.yaml` and no module need be there to run it. */
 export interface FrozenFleet extends Frozen {
@@ -14,7 +14,7 @@ export interface FrozenFleet extends Frozen {
   /** The values that went into the plans. Those for backends, hooks and `environment` are each job's own. */
   variables: Record<string, string | undefined>
   /** How the selected deployments and their upstreams stood. */
-  standings: (Pick<Standing, 'id' | 'selected' | 'change' | 'reasons' | 'version'> & { stamp?: string })[]
+  standings: (Finding & { stamp?: string })[]
 }
 
 export function freezeFleet({ fleet, standings, digester }: Survey, ephemeral: Set<string>): FrozenFleet {
@@ -44,14 +44,7 @@ export function freezeFleet({ fleet, standings, digester }: Survey, ephemeral: S
     ),
     standings: [...standings.values()]
       .filter(({ id }) => relevant.has(id))
-      .map(({ id, selected, change, reasons, version, record }) => ({
-        id,
-        selected,
-        change,
-        reasons,
-        version,
-        stamp: record?.state.stamp,
-      })),
+      .map((standing) => ({ ...findingOf(standing), stamp: standing.record?.state.stamp })),
   }
 }
 

@@ -1,6 +1,15 @@
-import type { Applied, Context, Deferred, Deployment, Outputs, Planned } from '../../deployment/deployment.ts'
+import type {
+  Applied,
+  Context,
+  Deferred,
+  Deployment,
+  Lifecycle,
+  Planned,
+} from '../../deployment/deployment.ts'
 import { TerraformLifecycle } from '../../deployment/lifecycle.ts'
 import { UNTRACKED } from '../../deployment/outcome.ts'
+import type { Outputs } from '../../deployment/told.ts'
+import type { EngineFinder } from '../../engine/locate.ts'
 import { TfleetError } from '../../errors.ts'
 import type { Review } from '../../review/review.ts'
 import { mapValues, parseJson } from '../../values/json.ts'
@@ -12,8 +21,8 @@ import type { FleetRequest } from '../request.ts'
 import { type FrozenFleet, freezeFleet } from './frozen.ts'
 import { checkState, rulesOf } from './guards.ts'
 import type { LastSeen } from './last-seen.ts'
-import { type Goal, goalOf, ordersOf } from './order.ts'
-import { type Attempt, Recorder } from './recorder.ts'
+import { type Goal, goalOf, type Orders } from './order.ts'
+import { type Attempt, Recorder, type Write } from './recorder.ts'
 import { isMoving, type Resolved, Resolver } from './resolve.ts'
 import { ABSENT, type Storage } from './storage.ts'
 import { changedDigests, type Standing, type Survey } from './survey.ts'
@@ -26,27 +35,34 @@ export interface FleetParts {
   goal: Goal
   host: Host
   lastSeen: LastSeen
-  close(): Promise<void>
+  orders: Orders
+  write: Write
+  engines?: EngineFinder
+  lifecycleOf?: Graph<Deployment>['lifecycleOf']
+  close?(): Promise<void>
 }
 
 /** A fleet as a run sees it: what to plan, with which values, and what to remember. */
 export class FleetGraph implements Graph<Deployment> {
   readonly planOrder: Graph['planOrder']
   readonly applyStages: Graph['applyStages']
+  readonly upstreams: Upstreams
+  /** Those that have had a plan in this run. The ledger's word is no longer enough for them. */
+  readonly wasPlanned = new Set<string>()
   readonly #parts: FleetParts
-  readonly #upstreams: Upstreams
   readonly #resolver: Resolver
   readonly #recorder: Recorder
   readonly #resolved = new Map<string, Resolved>()
   readonly #attempts = new Map<string, Attempt>()
 
   constructor(parts: FleetParts) {
-    const { survey, storage, request, goal } = parts
+    const { survey, storage, request, orders, write, engines } = parts
     this.#parts = parts
-    ;({ planOrder: this.planOrder, applyStages: this.applyStages } = ordersOf(survey, goal))
-    this.#upstreams = new Upstreams(survey, (id) => this.#readOutputs(id))
-    this.#resolver = new Resolver(survey, request, this.#upstreams)
-    this.#recorder = new Recorder(survey, storage, this.#upstreams.stampOf)
+    this.planOrder = orders.planOrder
+    this.applyStages = orders.applyStages
+    this.upstreams = new Upstreams(survey, (id) => this.#readOutputs(id))
+    this.#resolver = new Resolver(survey, request, this.upstreams, engines)
+    this.#recorder = new Recorder(survey, storage, this.upstreams.stampOf, write)
   }
 
   async prepare(id: string): Promise<Preparation<Deployment>> {
@@ -54,22 +70,23 @@ export class FleetGraph implements Graph<Deployment> {
     const goal = goalOf(standing, this.#parts.goal)
     const neverApplied = !standing.record && standing.version === ABSENT && !this.#parts.lastSeen[id]
     if (goal === 'destroy' && neverApplied) return { status: 'unchanged', outputs: {} }
-    if (goal === 'apply' && !this.#resolved.has(id) && this.#isUnchanged(standing)) {
-      this.#upstreams.pending.delete(id)
+    if (goal === 'apply' && !this.wasPlanned.has(id) && this.#isUnchanged(standing)) {
+      this.upstreams.pending.delete(id)
       return { status: 'unchecked', outputs: recordedOutputs(standing) }
     }
     const resolved = await this.#resolver.resolve(standing, goal)
     if ('deferred' in resolved) return resolved
     this.#resolved.set(id, resolved)
+    this.wasPlanned.add(id)
     return { deployment: resolved.deployment, provisional: resolved.deployment.managed?.preview }
   }
 
-  lifecycleOf(deployment: Deployment, context: Context): TerraformLifecycle {
-    return new TerraformLifecycle(deployment, context)
+  lifecycleOf(deployment: Deployment, context: Context): Lifecycle<Deployment> {
+    return this.#parts.lifecycleOf?.(deployment, context) ?? new TerraformLifecycle(deployment, context)
   }
 
   async planned(id: string, planned: Planned<unknown> | Deferred): Promise<void> {
-    if ('deferred' in planned) return this.#upstreams.learn(id, { future: 'unknown', pending: true })
+    if ('deferred' in planned) return this.upstreams.learn(id, { future: 'unknown', pending: true })
     const { survey, lastSeen } = this.#parts
     const standing = this.#standing(id)
     const resolved = this.#resolved.get(id) as Resolved
@@ -80,7 +97,7 @@ export class FleetGraph implements Graph<Deployment> {
 
     this.#attempts.set(id, { ...resolved, planned: { state, values, ephemeral, sensitive, fetched } })
     const pending = review.hasChanges || resolved.deployment.managed?.preview === true
-    this.#upstreams.learn(id, { future: values, present: current, stamp: state.stamp, pending })
+    this.upstreams.learn(id, { future: values, present: current, stamp: state.stamp, pending })
   }
 
   judge(reviews: Review[], whole: boolean) {
@@ -114,7 +131,7 @@ export class FleetGraph implements Graph<Deployment> {
     }
     const applied = ending === 'unchanged' ? undefined : ending
     if (applied)
-      this.#upstreams.learn(id, { future: applied.values, stamp: applied.state.stamp, pending: false })
+      this.upstreams.learn(id, { future: applied.values, stamp: applied.state.stamp, pending: false })
     await this.#recorder.finished(standing, attempt, applied)
   }
 
@@ -122,8 +139,8 @@ export class FleetGraph implements Graph<Deployment> {
     return freezeFleet(this.#parts.survey, ephemeral)
   }
 
-  close(): Promise<void> {
-    return this.#parts.close()
+  async close(): Promise<void> {
+    await this.#parts.close?.()
   }
 
   #standing(id: string): Standing {
@@ -135,13 +152,13 @@ export class FleetGraph implements Graph<Deployment> {
     const { request, survey } = this.#parts
     if (request.drift || request.planArguments?.length || !member || !record || change === 'update')
       return false
-    if (recipe.needs.some((id) => this.#upstreams.pending.has(id))) return false
+    if (recipe.needs.some((id) => this.upstreams.pending.has(id))) return false
     const restamped = recipe.needs.some(
-      (id) => this.#upstreams.stampOf(id) !== survey.standings.get(id)?.record?.state.stamp,
+      (id) => this.upstreams.stampOf(id) !== survey.standings.get(id)?.record?.state.stamp,
     )
     return (
       !restamped ||
-      changedDigests(record, survey.digester.digestsOf(member, this.#upstreams.stampOf)).length === 0
+      changedDigests(record, survey.digester.digestsOf(member, this.upstreams.stampOf)).length === 0
     )
   }
 
@@ -166,7 +183,7 @@ export class FleetGraph implements Graph<Deployment> {
 
   async #readOutputs(id: string): Promise<Outputs> {
     const resolved = await this.#resolver.resolve(this.#standing(id), 'read')
-    const lifecycle = this.lifecycleOf(
+    const lifecycle = new TerraformLifecycle(
       (resolved as Resolved).deployment,
       this.#parts.host.contextFor(id, false),
     )

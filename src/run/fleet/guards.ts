@@ -7,19 +7,12 @@ import { isMoving } from './resolve.ts'
 import type { Standing, Survey } from './survey.ts'
 
 export function rulesOf({ fleet, standings }: Survey, { prune, allowDestroy }: FleetRequest): Rules {
-  const outlines = [...fleet.outlines.values()]
   return {
     protect: fleet.protect,
     allowDestroy,
     needsPrune: (id) => !prune && standings.get(id)?.change === 'destroy',
     keepHint: 'list it under "removed" or "moved"',
-    get declared() {
-      const allKnown =
-        !fleet.saved &&
-        fleet.members.every(({ module }) => module.type === 'local') &&
-        !outlines.some(({ partlyUnknown }) => partlyUnknown)
-      return allKnown ? outlines.flatMap(({ resources }) => resources) : undefined
-    },
+    declared: fleet.declared,
   }
 }
 

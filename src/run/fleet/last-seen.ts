@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import writeAtomically from 'write-file-atomic'
+import type { Diagnostic } from '../../errors.ts'
 import { ifPresent } from '../../files.ts'
 import type { Fleet } from '../../fleet/fleet.ts'
 import type { Ledger } from '../../ledger/ledger.ts'
@@ -17,11 +18,20 @@ export function lastSeenFile(fleet: Fleet): string {
   return join(areaOf(fleet), '.last-seen.json')
 }
 
-/** Only what was recorded in another ledger than the present one. */
-export async function readLastSeen(fleet: Fleet, ledger: string): Promise<LastSeen> {
+export async function readLastSeen(fleet: Fleet): Promise<LastSeen> {
   const text = await ifPresent(readFile(lastSeenFile(fleet), 'utf8'))
-  const states: LastSeen = text ? JSON.parse(text).states : {}
+  return text ? JSON.parse(text).states : {}
+}
+
+/** Only what was recorded in another ledger than the present one. */
+export function inOtherLedgers(states: LastSeen, ledger: string): LastSeen {
   return Object.fromEntries(Object.entries(states).filter(([, state]) => state.ledger !== ledger))
+}
+
+export function warningsAboutUnknown(states: LastSeen, known: Map<string, unknown>): Diagnostic[] {
+  const [id, state] = Object.entries(states).find(([id]) => !known.has(id)) ?? []
+  const detail = `Its state is at ${state?.location}. This ledger does not know it, so it will never be destroyed.`
+  return id ? [{ severity: 'warning', summary: `${id} was recorded in another ledger`, detail }] : []
 }
 
 export async function writeLastSeen(
@@ -29,7 +39,7 @@ export async function writeLastSeen(
   ledger: string,
   { records }: Ledger<LedgerRecord>,
 ): Promise<void> {
-  const states = await readLastSeen(fleet, ledger)
+  const states = inOtherLedgers(await readLastSeen(fleet), ledger)
   for (const [id, { state }] of records) {
     if (state.empty) delete states[id]
     else states[id] = { ledger, key: state.key, location: state.location }

@@ -2,6 +2,7 @@ import { statSync } from 'node:fs'
 import { mkdir, realpath, writeFile } from 'node:fs/promises'
 import { basename, dirname, join, resolve } from 'node:path'
 import { undeclared } from '../../deployment/inputs.ts'
+import type { EngineName } from '../../engine/engine.ts'
 import { badInput } from '../../errors.ts'
 import { PRIVATE_FOLDER, readUserFile } from '../../files.ts'
 import { compileFleet } from '../../fleet/file/compile.ts'
@@ -24,6 +25,18 @@ export interface LoadedFleet extends Fleet {
   variables: NodeJS.ProcessEnv
   /** In a saved run, by the folder of each local module. Its files are then never read. */
   saved?: Map<string, SavedModule>
+  /** The address of every resource in the modules, if all of those can be read. */
+  declared?: string[]
+  onWorker?: OnWorker
+}
+
+/** What stands in for the checkout, where there is none. The fleet's own paths are then only for people. */
+export interface OnWorker {
+  area: string
+  /** A copy of the fleet's folder, for hooks to run in. */
+  checkout: string
+  /** The engine that each local module belongs to, by its folder. */
+  engines: Record<string, EngineName | undefined>
 }
 
 export interface SavedModule {
@@ -68,7 +81,11 @@ export async function loadFleet(request: FleetRequest): Promise<LoadedFleet> {
     givenInputs.length > 0
       ? fleet.members.map((member) => withInputs(member, givenInputs, outlines))
       : fleet.members
-  return { ...fleet, members, outlines, givenInputs, variables: process.env }
+  const read = [...outlines.values()]
+  const isAllRead =
+    members.every(({ module }) => module.type === 'local') && !read.some(({ partlyUnknown }) => partlyUnknown)
+  const declared = isAllRead ? read.flatMap(({ resources }) => resources) : undefined
+  return { ...fleet, members, outlines, givenInputs, variables: process.env, declared }
 }
 
 /** What a run must know about a local module, besides its files. */

@@ -5,6 +5,8 @@ import { NOT_PINNED, type Standing, type Survey } from './survey.ts'
 
 export type Goal = 'apply' | 'destroy'
 
+export type Orders = Pick<Graph, 'planOrder' | 'applyStages'>
+
 export function goalOf({ member }: Standing, goal: Goal): Goal {
   return member ? goal : 'destroy'
 }
@@ -15,7 +17,7 @@ function recordedNeeds({ record }: Standing, { currentId }: Survey): string[] {
 }
 
 /** In what order the selected deployments are planned, and in what order they are applied or destroyed. */
-export function ordersOf(survey: Survey, goal: Goal): Pick<Graph, 'planOrder' | 'applyStages'> {
+export function ordersOf(survey: Survey, goal: Goal): Orders {
   const chosen = [...survey.standings.values()].filter(
     ({ selected, change }) => selected && change !== 'forget',
   )

@@ -1,6 +1,7 @@
 import type { Applied, Planned } from '../../deployment/deployment.ts'
 import type { Member, Recipe, RecipeInput } from '../../fleet/fleet.ts'
 import { constant } from '../../fleet/template.ts'
+import type { Changes } from '../../ledger/ledger.ts'
 import type { LedgerRecord } from '../../ledger/record.ts'
 import { type Snapshot, takeSnapshot } from '../../source/snapshot.ts'
 import { mapValues, stringifyJson } from '../../values/json.ts'
@@ -14,13 +15,17 @@ export interface Attempt extends Resolved {
   planned: Pick<Planned<unknown>, 'state' | 'values' | 'ephemeral' | 'sensitive' | 'fetched'>
 }
 
+export type Write = (changes: Changes<LedgerRecord>) => Promise<void>
+
 /** Writes what happens to deployments into the ledger. */
 export class Recorder {
   readonly #survey: Survey
   readonly #storage: Storage
   readonly #stampOf: (id: string) => string | undefined
+  readonly #write: Write
 
-  constructor(survey: Survey, storage: Storage, stampOf: (id: string) => string | undefined) {
+  constructor(survey: Survey, storage: Storage, stampOf: (id: string) => string | undefined, write: Write) {
+    this.#write = write
     this.#survey = survey
     this.#storage = storage
     this.#stampOf = stampOf
@@ -40,7 +45,7 @@ export class Recorder {
       providers: withRecordedProviders(standing).providers,
     }
     const state = { ...place.state, empty: false, version: undefined }
-    await this.#survey.ledger.write({
+    await this.#write({
       [recordId]: { ...base, status, at: new Date().toISOString(), recipe, state },
     })
   }
@@ -71,11 +76,11 @@ export class Recorder {
       state: { ...member.state, ...state, version: typeof listed === 'string' ? listed : undefined },
     }
     const same = recordId === id && JSON.stringify({ ...next, at: record?.at }) === JSON.stringify(record)
-    if (!same || applied) await this.#survey.ledger.write({ [recordId]: null, [id]: next })
+    if (!same || applied) await this.#write({ [recordId]: null, [id]: next })
   }
 
   async forget(ids: string[]): Promise<void> {
-    if (ids.length > 0) await this.#survey.ledger.write(Object.fromEntries(ids.map((id) => [id, null])))
+    if (ids.length > 0) await this.#write(Object.fromEntries(ids.map((id) => [id, null])))
   }
 
   async #recordOf(standing: Standing, attempt: Attempt): Promise<LedgerRecord> {

@@ -59,10 +59,11 @@ export class Resolver {
   readonly #survey: Survey
   readonly #request: FleetRequest
   readonly #upstreams: Upstreams
-  readonly #engines = new EngineFinder()
+  readonly #engines: EngineFinder
   readonly #storedSnapshot = memoize((digest) => this.#survey.ledger.loadSnapshot(digest))
 
-  constructor(survey: Survey, request: FleetRequest, upstreams: Upstreams) {
+  constructor(survey: Survey, request: FleetRequest, upstreams: Upstreams, engines = new EngineFinder()) {
+    this.#engines = engines
     this.#survey = survey
     this.#request = request
     this.#upstreams = upstreams
@@ -96,7 +97,7 @@ export class Resolver {
       return { deferred: 'a hook of its plan takes a value that is not known yet' }
 
     const filled = new Map<string, Filled>()
-    const area = join(areaOf(fleet), id.replaceAll('/', '+'))
+    const area = join(fleet.onWorker?.area ?? areaOf(fleet), id.replaceAll('/', '+'))
     await mkdir(area, PRIVATE_FOLDER)
     const { configuration, copy } = await this.#configuration(standing, area)
     const backendOf = ({ backend }: Recipe) => ({
@@ -121,7 +122,7 @@ export class Resolver {
       showDrift: this.#request.drift,
       hooks: {
         list: hooks.map((hook) => withValues(hook, filler)),
-        folder: fleet.folder,
+        folder: fleet.onWorker?.checkout ?? fleet.folder,
         labels: recipe.labels,
         recordedOutputs: Object.fromEntries(
           Object.entries(record?.outputs ?? {}).flatMap(([name, json]) =>
@@ -202,9 +203,12 @@ export class Resolver {
     const value = this.#survey.fleet.variables[reference.name]
     if (value !== undefined || purpose === 'read')
       return { value: value ?? '', sensitive: reference.type === 'secret' }
+    const name = `\${{ ${reference.type}.${reference.name} }}`
     throw badInput(
       { file: id },
-      `it was applied with \${{ ${reference.type}.${reference.name} }}, which is not set now.`,
+      this.#survey.fleet.onWorker
+        ? `${name} is set neither for the command nor for the worker.`
+        : `it was applied with ${name}, which is not set now.`,
     )
   }
 
@@ -246,9 +250,10 @@ export class Resolver {
       : recipe.engine
     const named = this.#request.engine || inFile || process.env.TFLEET_ENGINE || undefined
     const folder = member?.module.type === 'local' ? member.module.folder : undefined
-    const usedBefore =
-      record?.engine ??
-      (folder && !named ? await engineOfFolder(folder, join(folder, '.terraform')) : undefined)
+    const { onWorker } = this.#survey.fleet
+    const belongsTo = async (folder: string) =>
+      onWorker ? onWorker.engines[folder] : engineOfFolder(folder, join(folder, '.terraform'))
+    const usedBefore = record?.engine ?? (folder && !named ? await belongsTo(folder) : undefined)
     return { engine: await this.#engines.find(named, usedBefore), engineNamed: named !== undefined }
   }
 }

@@ -1,7 +1,7 @@
 import { statSync } from 'node:fs'
 import { basename, resolve } from 'node:path'
 import { badInput, messageOf } from '../../errors.ts'
-import type { Fleet, RecipeBackend, StateAddress } from '../../fleet/fleet.ts'
+import type { RecipeBackend, StateAddress } from '../../fleet/fleet.ts'
 import { fill, type Template } from '../../fleet/template.ts'
 import { folderStore } from '../../ledger/folder-store.ts'
 import { Ledger } from '../../ledger/ledger.ts'
@@ -9,6 +9,7 @@ import type { LedgerRecord } from '../../ledger/record.ts'
 import type { Store } from '../../ledger/store.ts'
 import { type JsonObject, mapValues, parseJson, stringifyJson } from '../../values/json.ts'
 import { memoize } from '../../values/memoize.ts'
+import type { LoadedFleet } from './load.ts'
 
 export const ABSENT = 'absent'
 
@@ -19,7 +20,7 @@ export interface Listed {
 
 /** All that tfleet reaches without an engine: the ledger, and lists of states. */
 export class Storage {
-  readonly #fleet: Fleet
+  readonly #fleet: LoadedFleet
   readonly #opened: { close(): void }[] = []
   readonly #bucket = memoize(async (settings) => {
     const bucket = await (await import('../../ledger/s3.ts')).Bucket.open(parseJson(settings))
@@ -27,7 +28,7 @@ export class Storage {
     return bucket
   })
 
-  constructor(fleet: Fleet) {
+  constructor(fleet: LoadedFleet) {
     this.#fleet = fleet
   }
 
@@ -78,7 +79,7 @@ export class Storage {
     return mapValues(settings, (template) => {
       return fill(template, (reference) => {
         const name = 'name' in reference ? reference.name : ''
-        const value = process.env[name]
+        const value = this.#fleet.variables[name]
         if (value === undefined)
           throw badInput(
             this.#fleet.variablePlaces.get(`${reference.type}.${name}`) ?? this.#fleet,

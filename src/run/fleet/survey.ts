@@ -66,7 +66,8 @@ export async function survey(
   )
   for (const standing of standings.values())
     standing.selected = ids?.has(standing.id) ?? isSelected(selection, standing.recipe)
-  checkVariables(fleet, standings)
+  // Each worker may have only the variables of its own queue.
+  if (!fleet.onWorker) checkVariables(fleet, standings)
 
   const versions = await storage.versionsOf(
     fleet.members.map(({ state, recipe }) => ({ state, backend: recipe.backend })),
@@ -103,6 +104,21 @@ export async function survey(
     warnings.push({ severity: 'warning', summary, detail: 'To forget them, list them under "removed".' })
   }
   return { fleet, ledger, digester, standings, currentId: (id) => renamed.get(id) ?? id, warnings }
+}
+
+/** What comparing has found out about a deployment. */
+export type Finding = Pick<Standing, 'id' | 'selected' | 'change' | 'reasons' | 'version'>
+
+export function findingOf({ id, selected, change, reasons, version }: Finding): Finding {
+  return { id, selected, change, reasons, version }
+}
+
+/** The survey that another process has made of the same fleet and ledger. */
+export function surveyFrom(fleet: LoadedFleet, ledger: Ledger<LedgerRecord>, findings: Finding[]): Survey {
+  const { standings, renamed } = match(fleet, ledger)
+  for (const finding of findings) Object.assign(standings.get(finding.id) as Standing, finding)
+  const digester = new Digester(fleet, ledger.salt)
+  return { fleet, ledger, digester, standings, currentId: (id) => renamed.get(id) ?? id, warnings: [] }
 }
 
 /** Pairs each member with its record, through `moved`. The records that are left over have left the fleet. */

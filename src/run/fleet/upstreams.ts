@@ -1,4 +1,5 @@
-import type { Outputs, Values } from '../../deployment/deployment.ts'
+import type { Values } from '../../deployment/deployment.ts'
+import type { Outputs } from '../../deployment/told.ts'
 import { TfleetError } from '../../errors.ts'
 import { type Filled, gather, partAt, type Reference } from '../../fleet/template.ts'
 import { mapValues, parseJson } from '../../values/json.ts'
@@ -10,6 +11,13 @@ type OutputReference = Reference & { type: 'output' }
 /** Which outputs a deployment gets: those that its upstreams will have, or for a destroy those that they have now. */
 export type Tense = 'future' | 'present'
 
+export interface Knowledge {
+  future: Values | 'unknown'
+  present?: Values
+  stamp?: string
+  pending: boolean
+}
+
 /** What a run knows about each deployment's outputs: from its apply, its plan, or else the ledger. */
 export class Upstreams {
   /** Those with changes to come, whose dependents can only be previewed. */
@@ -17,7 +25,7 @@ export class Upstreams {
   readonly #survey: Survey
   readonly #known = {
     future: new Map<string, Values | 'unknown'>(),
-    present: new Map<string, Values | 'unknown'>(),
+    present: new Map<string, Values>(),
   }
   readonly #stamps = new Map<string, string>()
   readonly #readState: (id: string) => Promise<Outputs>
@@ -28,15 +36,24 @@ export class Upstreams {
     this.#readState = memoize(readState)
   }
 
-  learn(
-    id: string,
-    known: { future: Values | 'unknown'; present?: Values; stamp?: string; pending: boolean },
-  ): void {
+  learn(id: string, known: Knowledge): void {
     this.#known.future.set(id, known.future)
     if (known.present) this.#known.present.set(id, known.present)
     if (known.stamp !== undefined) this.#stamps.set(id, known.stamp)
     if (known.pending) this.pending.add(id)
     else this.pending.delete(id)
+  }
+
+  knowledgeOf(id: string): Knowledge | undefined {
+    const future = this.#known.future.get(id)
+    return (
+      future && {
+        future,
+        present: this.#known.present.get(id),
+        stamp: this.#stamps.get(id),
+        pending: this.pending.has(id),
+      }
+    )
   }
 
   readonly stampOf = (id: string) =>

@@ -1,6 +1,6 @@
 import { createWriteStream, type WriteStream } from 'node:fs'
 import { finished } from 'node:stream/promises'
-import type { DeploymentEvent } from '../../deployment/deployment.ts'
+import type { DeploymentEvent } from '../../deployment/told.ts'
 import type { Failure } from '../../errors.ts'
 import { PRIVATE_FILE } from '../../files.ts'
 import type { DeploymentResult, RunEvent } from '../options.ts'
@@ -13,7 +13,9 @@ import {
   type RunRecord,
   type RunSummary,
 } from './record.ts'
+import { isOnWorkers } from './run-id.ts'
 import {
+  clearRun,
   DEPLOYMENTS,
   LOG,
   newRun,
@@ -36,6 +38,8 @@ const LOG_IS_CUT: DeploymentEvent = {
 export interface About extends Pick<RunSummary, 'command' | 'subject' | 'commit'> {
   /** To go on with an earlier record. */
   run?: string
+  /** If it was started elsewhere. */
+  origin?: Origin
   /** Where to ask git for the commit. */
   checkout?: string
   /** With `--show-sensitive` nothing is masked, so only statuses are kept. */
@@ -64,7 +68,7 @@ export class Chronicle {
   private constructor(about: About) {
     const { command, subject, commit } = about
     this.#about = about
-    const origin = { by: describeActor(), startedAt: new Date().toISOString(), commit }
+    const origin = about.origin ?? { by: describeActor(), startedAt: new Date().toISOString(), commit }
     this.#summary = {
       run: '',
       command,
@@ -103,21 +107,26 @@ export class Chronicle {
     await this.#attempt(() => this.#write(SUMMARY, this.#summary))
   }
 
+  /** Replaces those that were written down here. */
+  knowsDecisions(decisions: Decision[]): void {
+    this.#summary.approvals = decisions
+  }
+
   async hear(event: RunEvent): Promise<void> {
     if (event.type === 'review') {
       for (const review of event.reviews) this.#learn({ id: review.id, review })
       // With one plan at a time, as Orga Deployer's commands have them, the end is soon enough.
       if (Object.keys(this.#summary.counts).length === 0) await this.#save()
     } else if (event.type === 'status') {
-      const { id, status, reason, error } = event
-      this.#mark(id, undefined)
+      const { id, status, reason, error, at = Date.now() } = event
+      this.#mark(id, undefined, at)
       this.#learn({ id, status, reason, error })
     } else if (event.type !== 'phase' && event.id !== undefined) {
-      const { id, ...said } = event
+      const { id, at = Date.now(), ...said } = event
       if (said.type === 'step')
-        this.#mark(id, said.step === 'apply' || said.step === 'move' ? 'apply' : 'plan')
+        this.#mark(id, said.step === 'apply' || said.step === 'move' ? 'apply' : 'plan', at)
       if (said.type === 'step' || !(this.#about.unmasked || (said.type === 'log' && said.level === 'detail')))
-        this.#append(id, said)
+        this.#append(id, said, at)
     }
   }
 
@@ -138,6 +147,8 @@ export class Chronicle {
 
   async #begin(): Promise<void> {
     const { run: given, checkout } = this.#about
+    // One on workers is followed from its start each time.
+    if (given && isOnWorkers(given)) await clearRun(given)
     const [run, commit] = await Promise.all([given ?? newRun(), checkout && commitIn(checkout)])
     Object.assign(this.#summary, commit, await readInRun(run, SUMMARY), {
       run,
@@ -183,8 +194,8 @@ export class Chronicle {
   }
 
   /** Ends the span that a deployment is in, and begins another if the phase is a new one. */
-  #mark(id: string, phase: 'plan' | 'apply' | undefined): void {
-    const now = Date.now() - Date.parse(this.#summary.startedAt)
+  #mark(id: string, phase: 'plan' | 'apply' | undefined, at: number): void {
+    const now = at - Date.parse(this.#summary.startedAt)
     const { spans } = this.#of(id)
     const open = this.#busy.has(id) ? spans.at(-1) : undefined
     if (open) open.to = now
@@ -193,11 +204,11 @@ export class Chronicle {
     else this.#busy.delete(id)
   }
 
-  #append(id: string, event: DeploymentEvent): void {
+  #append(id: string, event: DeploymentEvent, at: number): void {
     const before = this.#logged.get(id) ?? 0
     if (before > MAX_LOG_LENGTH) return
     const lineOf = (event: DeploymentEvent) =>
-      `${JSON.stringify({ id, at: new Date().toISOString(), event })}\n`
+      `${JSON.stringify({ id, at: new Date(at).toISOString(), event })}\n`
     const line = lineOf(event)
     this.#logged.set(id, before + line.length)
     this.#log?.write(before + line.length > MAX_LOG_LENGTH ? lineOf(LOG_IS_CUT) : line)

@@ -1,4 +1,4 @@
-import type { DeploymentEvent } from '../../deployment/deployment.ts'
+import type { DeploymentEvent } from '../../deployment/told.ts'
 import type { Failure } from '../../errors.ts'
 import type { DeploymentResult } from '../options.ts'
 

@@ -5,6 +5,7 @@ import { ifPresent, PRIVATE_FILE, PRIVATE_FOLDER } from '../../files.ts'
 import { homePath, makeHomePath } from '../../home.ts'
 import { parseJson, stringifyJson } from '../../values/json.ts'
 import type { RecordedDeployment, RunRecord, RunSummary } from './record.ts'
+import { isOnWorkers } from './run-id.ts'
 
 const VERSION = 1
 
@@ -19,10 +20,18 @@ export function pathInRun(run: string, name = ''): string {
   return join(homePath('runs'), run, name)
 }
 
-/** The oldest first. */
-async function runIds(): Promise<string[]> {
+const isLocal = (run: string) => /^\d+$/.test(run)
+
+/** Those of one kind, the oldest first. */
+async function runIds(isOfKind = isLocal): Promise<string[]> {
   const names = (await ifPresent(readdir(homePath('runs')))) ?? []
-  return names.filter((name) => /^\d+$/.test(name)).sort((a, b) => Number(a) - Number(b))
+  return names.filter(isOfKind).sort((a, b) => a.length - b.length || (a < b ? -1 : 1))
+}
+
+export async function clearRun(run: string): Promise<void> {
+  await makeHomePath('runs')
+  await rm(pathInRun(run), { recursive: true, force: true })
+  await mkdir(pathInRun(run), PRIVATE_FOLDER)
 }
 
 /** Terrakube's job ids are integers, and scripts may count on that. */
@@ -43,7 +52,7 @@ export async function writeInRun(run: string, name: string, content: object): Pr
 
 export async function readInRun<Content>(run: string, name: string): Promise<Content | undefined> {
   const file = pathInRun(run, name)
-  const text = /^\d+$/.test(run) ? await ifPresent(readFile(file, 'utf8')) : undefined
+  const text = isLocal(run) || isOnWorkers(run) ? await ifPresent(readFile(file, 'utf8')) : undefined
   if (text === undefined) return undefined
   const { version, ...content } = parseOr<{ version?: number }>(text) ?? {}
   if (version === VERSION) return content as Content
@@ -55,11 +64,11 @@ export async function readInRun<Content>(run: string, name: string): Promise<Con
 /** The newest first. One that can't be read is left out. */
 export async function readSummaries(): Promise<RunSummary[]> {
   const summaries: RunSummary[] = []
-  for (const run of (await runIds()).reverse()) {
+  for (const run of [...(await runIds()), ...(await runIds(isOnWorkers))].reverse()) {
     const summary = await readInRun<RunSummary>(run, SUMMARY).catch(() => undefined)
     if (summary) summaries.push(summary)
   }
-  return summaries
+  return summaries.sort((a, b) => Date.parse(b.startedAt) - Date.parse(a.startedAt))
 }
 
 export async function readRecord(run: string): Promise<RunRecord> {
@@ -94,7 +103,11 @@ export async function withLogs(
 
 /** Removes each run that is both older than 90 days and not among the newest 100, unless it waits or has left a state unsaved. */
 export async function pruneRuns(): Promise<void> {
-  for (const run of (await runIds()).slice(0, -KEPT_RUNS)) {
+  for (const isOfKind of [isLocal, isOnWorkers]) await prune((await runIds(isOfKind)).slice(0, -KEPT_RUNS))
+}
+
+async function prune(oldestFirst: string[]): Promise<void> {
+  for (const run of oldestFirst) {
     const summary = await readInRun<RunSummary>(run, SUMMARY).catch(() => undefined)
     if (!summary) continue
     if (Date.now() - Date.parse(summary.startedAt) < KEPT_MS) return

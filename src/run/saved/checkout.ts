@@ -57,26 +57,31 @@ export async function moveFor(
     : move
 }
 
-function rebase(path: string, from: string, to: string): string | undefined {
+export function rebase(path: string, from: string, to: string): string | undefined {
   return join(path, '/').startsWith(join(from, '/')) ? join(to, relative(from, path)) : undefined
 }
 
 /** Refuses a plan that would write its state to the old checkout, or fail in the middle of its apply. */
-export function checkMovable({ review, intent }: Planned<unknown>, { from, to }: Move): void {
+export function checkMovable(planned: Planned<unknown>, { from, to }: Move): void {
   const {
     id,
     state: { location },
-  } = review
+  } = planned.review
   const isOther = from.root !== to.root || from.identity !== to.identity
   if (isOther && location.startsWith('/') && rebase(location, from.root, ''))
     throw cannotMove(`the state of ${id} is a file in the old one, ${location}`)
 
-  const values = stringifyJson(Object.values(intent).map(({ after }) => after))
   for (const place of ['root', 'temporary'] as const) {
-    const written = JSON.stringify(from[place]).slice(1, -1).replace(/\W/g, '\\$&')
-    if (from[place] !== to[place] && new RegExp(`(?<![\\w.-])${written}(?![\\w.-])`).test(values))
+    if (from[place] !== to[place] && holdsPath(planned, from[place]))
       throw cannotMove(`the values of ${id} hold the old path, ${from[place]}, as from abspath() or path.cwd`)
   }
+}
+
+export function holdsPath({ intent }: Planned<unknown>, path: string): boolean {
+  const written = JSON.stringify(path).slice(1, -1).replace(/\W/g, '\\$&')
+  return new RegExp(`(?<![\\w.-])${written}(?![\\w.-])`).test(
+    stringifyJson(Object.values(intent).map(({ after }) => after)),
+  )
 }
 
 /** The same plan, with the paths of its scripts in this checkout. */

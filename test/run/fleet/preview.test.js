@@ -44,7 +44,9 @@ withEachEngine((engine) => {
     const { stdout } = await box.tfleet('plan')
     const shown = `+ input = { + id = (known after apply) + label = "in main" + name = "main" + size = 7
       + zones = [ + "a", + (known after apply), ] }`
-    expect(stdout.replace(/\s+/g, ' ').split(shown.replace(/\s+/g, ' '))).toHaveLength(4)
+    // The two roots make the same change, which is shown once.
+    expect(stdout.replace(/\s+/g, ' ').split(shown.replace(/\s+/g, ' '))).toHaveLength(3)
+    expect(stdout).toMatch(/same in 2 deployments/)
     expect(stdout).toContain('# module.this.terraform_data.app will be created')
     expect([box.allIn('.tfleet/state'), box.has('.tfleet/ledger')]).toEqual(['', false])
     expect(box.read('app/main.tf')).toBe(APP)

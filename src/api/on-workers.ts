@@ -1,0 +1,129 @@
+import { resolve } from 'node:path'
+import { badInput, TfleetError } from '../errors.ts'
+import { loadFleet } from '../run/fleet/load.ts'
+import type { Goal } from '../run/fleet/order.ts'
+import { describeActor } from '../run/history/origin.ts'
+import type { Origin } from '../run/history/record.ts'
+import { newRunOnWorkers } from '../run/history/run-id.ts'
+import type { Host } from '../run/host.ts'
+import type { ApplyOptions, PlanOptions, RunResult, Workers } from '../run/options.ts'
+import type { FleetRequest, ResumeRequest } from '../run/request.ts'
+import { Follower } from '../workers/client/follow.ts'
+import { pack, refuseLocalStates } from '../workers/client/pack.ts'
+import { WorkflowHandle } from '../workers/client/workflow-handle.ts'
+import { DEFAULT_JOBS, MAX_JOBS } from '../workers/protocol.ts'
+import { openStore, RunStore } from '../workers/run-store.ts'
+import { isPackage } from './fleet-file.ts'
+import { checkRequest } from './open-graph.ts'
+import { recorded } from './recorded.ts'
+
+type Options = PlanOptions & ApplyOptions
+
+/** Hands a fleet to the workers, and follows the run unless it is to be detached. */
+export async function startOnWorkers(
+  command: string,
+  given: object,
+  { goal, mayApply }: { goal: Goal; mayApply: boolean },
+  options: Options,
+): Promise<RunResult> {
+  const request = await checkFit(given, options)
+  const { address, store: place, detach } = options.temporal as Workers
+  const fleet = await loadFleet(request)
+  refuseLocalStates(fleet)
+  const run = newRunOnWorkers()
+  const store = await openStore(place)
+  const handle = await WorkflowHandle.open(address, run)
+  const documents = new RunStore(store, run)
+
+  return recorded(
+    command,
+    request,
+    options,
+    async (host) => {
+      const autoApprove = options.autoApprove === true
+      try {
+        const asked = { goal, mayApply, autoApprove, hostsProviders: options.providerHost !== false, request }
+        const digest = await pack(fleet, asked, documents, store.location)
+        await documents.shown.add('about', 'run', {
+          command,
+          subject: resolve(request.fleet),
+          origin: host.chronicle?.origin as Origin,
+        })
+        if (host.stop.drain.aborted)
+          throw new TfleetError('INTERRUPTED', 'Stopped before the run was started.')
+        const approvedBy = autoApprove ? describeActor() : undefined
+        await handle.start(
+          { run, request: digest, mayApply, jobs: host.jobs ?? DEFAULT_JOBS, approvedBy },
+          store.location,
+        )
+      } catch (error) {
+        await documents.private.clear().catch(() => {})
+        throw error
+      }
+      await host.emit({ type: 'started', run, address: handle.address })
+      if (detach) return { outcome: 'running', deployments: [] }
+      return new Follower({ run, handle, documents, host, options }).follow().finally(() => host.rethrow())
+    },
+    { run },
+  ).finally(() => handle.close().finally(store.close))
+}
+
+/** Follows a run from its start, on any machine. */
+export async function resumeOnWorkers(request: ResumeRequest, options: ApplyOptions): Promise<RunResult> {
+  const { run, temporal } = request
+  if (options.showSensitive) throw notOnWorkers('--show-sensitive')
+  if (request.review !== undefined && request.approved === undefined)
+    throw badInput({ file: '--review' }, 'it needs --approve or --reject.')
+  const handle = await WorkflowHandle.open(temporal?.address, run)
+  try {
+    const noted = await handle.store()
+    const store = await openStore(temporal?.store ?? noted)
+    try {
+      const documents = new RunStore(store, run)
+      const about = await documents.shown.find('about', 'run')
+      if (!about) throw documents.shown.missing()
+      const follow = (host: Host) =>
+        new Follower({ ...request, handle, documents, host, options }).follow().finally(() => host.rethrow())
+      return await recorded(about.command, { fleet: about.subject }, options, follow, {
+        run,
+        origin: about.origin,
+      })
+    } finally {
+      store.close()
+    }
+  } finally {
+    await handle.close()
+  }
+}
+
+async function checkFit(
+  request: object,
+  { saveTo, showSensitive, jobs = 1, temporal }: Options,
+): Promise<FleetRequest> {
+  const misfits = {
+    '--plan': 'savedRun' in request,
+    '--within': 'within' in request,
+    '--out': saveTo !== undefined,
+    '--show-sensitive': showSensitive,
+  }
+  for (const [flag, isGiven] of Object.entries(misfits)) if (isGiven) throw notOnWorkers(flag)
+  const { fleet } = request as Partial<FleetRequest>
+  if (fleet === undefined || (await isPackage(fleet)))
+    throw badInput(
+      { file: '--temporal' },
+      'workers run a fleet.yaml, and not folders, a --source or a package.',
+      '`tfleet init` writes one from folders.',
+    )
+  if (!temporal?.store)
+    throw badInput(
+      { file: '--temporal' },
+      'it needs --store: a folder or an S3 address that the workers share.',
+    )
+  if (jobs > MAX_JOBS) throw badInput({ file: '--jobs' }, `with --temporal it can be at most ${MAX_JOBS}.`)
+  checkRequest(request as FleetRequest)
+  return request as FleetRequest
+}
+
+function notOnWorkers(flag: string): TfleetError {
+  return badInput({ file: flag }, "it can't be used for a run on workers.")
+}

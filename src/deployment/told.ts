@@ -1,0 +1,13 @@
+/** What a deployment tells its caller. These are public, and so import nothing that needs Node's types. */
+import type { Diagnostic } from '../errors.ts'
+import type { Output } from '../review/secrets.ts'
+
+export type Step = 'fetch' | 'init' | 'validate' | 'plan' | 'apply' | 'move'
+
+export type DeploymentEvent =
+  | { type: 'step'; step: Step }
+  /** `detail` is what only `--verbose` shows. */
+  | { type: 'log'; level: 'info' | 'detail'; text: string; stream?: 'stderr' }
+  | { type: 'warning'; diagnostic: Diagnostic }
+
+export type Outputs = Record<string, Output>

@@ -1,0 +1,156 @@
+import { UNTRACKED } from '../../deployment/outcome.ts'
+import { type Failure, TfleetError, toFailure } from '../../errors.ts'
+import type { Review } from '../../review/review.ts'
+import { DECLINED, DECLINED_LATER } from '../../run/approval.ts'
+import type { Host } from '../../run/host.ts'
+import type { DeploymentResult } from '../../run/options.ts'
+import { statusEventOf } from '../../run/task.ts'
+import { mapInBatches } from '../../values/batches.ts'
+import type { Shown } from '../documents.ts'
+import { Mark, type Progress, type Question, stepName } from '../protocol.ts'
+import type { RunStore } from '../run-store.ts'
+
+/** Turns a run's progress and its documents into the events and results of a local run, from its start on. */
+export class Feed {
+  nodes: Shown['listing']['nodes'] = []
+  readonly #run: string
+  readonly #shown: RunStore['shown']
+  readonly #host: Host
+  readonly #results: (DeploymentResult | undefined)[] = []
+  /** How many steps of each deployment, and how many parts of each step's log, have been passed on. */
+  readonly #steps: number[] = []
+  readonly #parts = new Map<string, number>()
+  #review: Shown['review'] | undefined
+  #phase: 'plan' | 'apply' | undefined
+
+  constructor(run: string, shown: RunStore['shown'], host: Host) {
+    this.#run = run
+    this.#shown = shown
+    this.#host = host
+  }
+
+  get results(): DeploymentResult[] {
+    return this.#results.filter((result) => result !== undefined)
+  }
+
+  /** After a failure it goes on from where it was. */
+  async catchUp(progress: Progress, running: string[]): Promise<void> {
+    const { opening, review, began } = progress
+    if (!opening) return
+    if (!this.#phase) {
+      const { nodes, events } = await this.#shown.load('listing', opening.listing)
+      this.nodes = nodes
+      this.#host.chronicle?.knows(nodes)
+      for (const event of events) await this.#host.emit(event)
+      await this.#announce('plan', nodes.length)
+    }
+    if (!this.#review) await this.#passOnEnded(progress, 1)
+    if (review && !this.#review) {
+      this.#review = await this.#shown.load('review', review)
+      const refused = new Map(this.#review.refused.map((result) => [result.id, result]))
+      for (const [node, { id }] of this.nodes.entries())
+        this.#results[node] = refused.get(id) ?? this.#results[node]
+      for (const event of this.#review.events) await this.#host.emit(event)
+    }
+    if (began && this.#phase === 'plan') {
+      for (const event of (await this.#shown.find('log', 'begin'))?.events ?? []) await this.#host.emit(event)
+      await this.#announce('apply', this.#review?.pending ?? 0)
+    }
+    if (this.#review || progress.cancelled) await this.#passOnEnded(progress, Infinity)
+
+    const isNext = (name: string) => {
+      const [node, step] = name.split('.').map(Number) as [number, number]
+      return step === (this.#steps[node] ?? 0) && (step === 0 || this.#phase === 'apply')
+    }
+    await mapInBatches(running.filter(isNext), (name) => this.#passOnLog(name))
+  }
+
+  reviewsOf({ node }: Question): Review[] {
+    const changing = new Set(this.#review?.changing)
+    const results =
+      node === undefined ? this.results.filter(({ id }) => changing.has(id)) : [this.#results[node]]
+    return results.flatMap((result) => result?.review ?? [])
+  }
+
+  /** Why the run as a whole went no further. */
+  async errorOf({ failure, declined, gaveUp, fault }: Progress): Promise<Failure | undefined> {
+    if (failure) return this.#shown.load('failure', failure)
+    if (gaveUp) {
+      const hint = 'If the next run finds the ledger locked, free it with `tfleet unlock`.'
+      return toFailure(new TfleetError('WORKER_LOST', `No worker could carry the run on. ${fault}`, { hint }))
+    }
+    return declined ? toFailure(DECLINED) : this.#review?.error
+  }
+
+  async #passOnEnded(progress: Progress, upTo: number): Promise<void> {
+    const { steps, marks } = progress
+    const isBehind = (node: number) => (this.#steps[node] ?? 0) < Math.min(steps[node] as number, upTo)
+    await mapInBatches([...steps.keys()].filter(isBehind), async (node) => {
+      while (isBehind(node)) {
+        const step = this.#steps[node] ?? 0
+        await this.#passOnStep(node, step, progress)
+        this.#steps[node] = step + 1
+      }
+    })
+    for (const [node, mark] of marks.entries()) {
+      const status = this.#results[node]?.status
+      if (upTo === 1 && steps[node] !== 0) continue
+      if (mark === Mark.skipped && status !== 'skipped') await this.#settle(node, { status: 'skipped' })
+      if (mark === Mark.declined && status !== 'failed')
+        await this.#settle(node, { status: 'failed', error: toFailure(DECLINED_LATER) })
+    }
+  }
+
+  async #passOnStep(node: number, step: number, { marks, steps, fault }: Progress): Promise<void> {
+    const name = stepName(node, step)
+    await this.#passOnLog(name)
+    const isLost = marks[node] === Mark.lost && steps[node] === step + 1
+    // A worker that was only cut off may have ended its apply. A plan that came too late is in no review.
+    const end = isLost && step === 0 ? undefined : await this.#shown.find('result', name)
+    if (!end && !isLost) throw this.#shown.missing(`the result of step ${name}`)
+    if (!end || (isLost && end.question)) return this.#settle(node, await this.#lossOf(name, step, fault))
+    this.#results[node] = end.result
+    if (!end.question) await this.#tell(end.result, end.at)
+  }
+
+  async #lossOf(name: string, step: number, fault = ''): Promise<Partial<DeploymentResult>> {
+    const failure = (message: string, hint?: string) =>
+      toFailure(new TfleetError('WORKER_LOST', message, { hint }))
+    if (step === 0) return { status: 'failed', error: failure(`No worker could plan it. ${fault}`) }
+    const worker = (await this.#shown.find('claim', name))?.worker
+    const message = `${worker ? `The worker ${worker}` : 'Its worker'} was lost during the apply, which is never handed to another (${fault}).`
+    return {
+      status: 'interrupted',
+      error: failure(message, `Its engine may have been lost with it. ${UNTRACKED}`),
+    }
+  }
+
+  async #passOnLog(name: string): Promise<void> {
+    for (let part = this.#parts.get(name) ?? 0; ; this.#parts.set(name, ++part)) {
+      const log = await this.#shown.find('log', `${name}.${part}`)
+      if (!log) return
+      for (const event of log.events) await this.#host.emit(event)
+    }
+  }
+
+  #settle(node: number, update: Partial<DeploymentResult>): Promise<void> {
+    const result: DeploymentResult = {
+      id: this.nodes[node]?.id as string,
+      status: 'skipped',
+      ...this.#results[node],
+      outputs: {},
+      ...update,
+    }
+    this.#results[node] = result
+    return this.#tell(result)
+  }
+
+  #tell(result: DeploymentResult, at?: number): Promise<void> {
+    return this.#host.emit({ ...statusEventOf(result), at })
+  }
+
+  #announce(phase: 'plan' | 'apply', total: number): Promise<void> {
+    this.#phase = phase
+    return this.#host.emit({ type: 'phase', phase, total, run: this.#run })
+  }
+}

@@ -1,0 +1,81 @@
+import { existsSync } from 'node:fs'
+import { mkdir } from 'node:fs/promises'
+import { join, resolve } from 'node:path'
+import { engineOfFolder } from '../../deployment/history.ts'
+import { listed, TfleetError, toFailure } from '../../errors.ts'
+import { PRIVATE_FOLDER } from '../../files.ts'
+import { Digester } from '../../run/fleet/digests.ts'
+import { describeFleet } from '../../run/fleet/frozen.ts'
+import { readLastSeen } from '../../run/fleet/last-seen.ts'
+import { checkGivenInputs, type LoadedFleet } from '../../run/fleet/load.ts'
+import { takeSnapshot } from '../../source/snapshot.ts'
+import type { Private } from '../documents.ts'
+import type { Digest } from '../protocol.ts'
+import type { RunStore } from '../run-store.ts'
+
+export type Asked = Pick<
+  Private['request'],
+  'goal' | 'mayApply' | 'autoApprove' | 'hostsProviders' | 'request'
+>
+
+export function refuseLocalStates({ members }: LoadedFleet): void {
+  const local = members.filter(({ recipe }) => recipe.backend.type === 'local').map(({ id }) => id)
+  if (local.length === 0) return
+  throw new TfleetError(
+    'STATE_NOT_KEPT',
+    `These have a local state, which would be left on whichever worker applied it:\n${listed(local)}`,
+    {
+      hint: 'Give the fleet a remote "backend", such as s3, or run it without --temporal.',
+    },
+  )
+}
+
+/** Puts all that a worker would need a checkout for into the store. It takes no credentials but the store's. */
+export async function pack(
+  fleet: LoadedFleet,
+  asked: Asked,
+  documents: RunStore,
+  storeFolder: string,
+): Promise<Digest> {
+  const frozen = describeFleet(fleet, new Digester(fleet, ''))
+  const [sources, engines]: [Private['request']['sources'], Private['request']['engines']] = [{}, {}]
+  for (const [folder, module] of frozen.modules) {
+    sources[folder] = await documents.private.save('source', module.snapshot)
+    engines[folder] = await engineOfFolder(folder, join(folder, '.terraform'))
+    module.snapshot = { ...module.snapshot, entries: [] }
+  }
+  const { folder, ledger, members, variablePlaces } = fleet
+  const ledgerFolder = ledger.type === 'folder' ? [ledger.path] : []
+  if (asked.mayApply) for (const path of ledgerFolder) await mkdir(path, PRIVATE_FOLDER)
+  const ignore = [...ledgerFolder, storeFolder, join(folder, 'node_modules')]
+  const hasHooks = members.some(({ recipe }) => recipe.hooks?.length)
+  const names = [...variablePlaces.keys()].map((name) => name.replace(/^\w+\./, ''))
+  const { engine } = asked.request
+
+  return documents.private.save('request', {
+    ...asked,
+    request: {
+      ...asked.request,
+      inputs: undefined,
+      engine: engine?.includes('/') ? resolve(engine) : engine,
+    },
+    fleet: { ...frozen, variables: Object.fromEntries(names.map((name) => [name, fleet.variables[name]])) },
+    sources,
+    engines,
+    checkout: hasHooks
+      ? await documents.private.save(
+          'source',
+          takeSnapshot(folder, { anchor: folder, withContent: true, ignore }),
+        )
+      : undefined,
+    inputs: fleet.givenInputs,
+    strayInput: await Promise.resolve()
+      .then(() => void checkGivenInputs(fleet))
+      .catch(toFailure),
+    variablePlaces: [...variablePlaces],
+    declared: fleet.declared,
+    lastSeen: await readLastSeen(fleet),
+    seesLedger: ledgerFolder.some(existsSync),
+    warnings: fleet.warnings,
+  })
+}

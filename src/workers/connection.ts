@@ -1,0 +1,43 @@
+import { loadClientConnectConfig } from '@temporalio/envconfig'
+import { badInput, messageOf, TfleetError } from '../errors.ts'
+
+export type Settings = ReturnType<typeof loadClientConnectConfig>['connectionOptions'] & { address: string }
+
+/** Connects with Temporal's standard settings: its `TEMPORAL_*` variables and its configuration file. */
+export async function connect<Connection>(
+  given: string | undefined,
+  open: (settings: Settings) => Promise<Connection>,
+): Promise<{ connection: Connection; address: string; namespace: string }> {
+  const { connectionOptions, namespace = 'default' } = readSettings()
+  const address = given ?? connectionOptions.address
+  if (!address)
+    throw badInput(
+      { file: '--temporal' },
+      "Temporal's address is needed.",
+      'Give it as HOST:PORT, or set TEMPORAL_ADDRESS.',
+    )
+  const connection = await open({ ...connectionOptions, address }).catch((error) =>
+    Promise.reject(unavailable(address, error)),
+  )
+  return { connection, address, namespace }
+}
+
+export function unavailable(address: string, error: unknown): TfleetError {
+  const causes = [error, (error as Error).cause].filter(Boolean).map(messageOf)
+  return new TfleetError(
+    'TEMPORAL_UNAVAILABLE',
+    `Temporal at ${address} can't be used: ${causes.join(': ')}`,
+    {
+      hint: 'Check the address, and TEMPORAL_NAMESPACE, TEMPORAL_TLS and TEMPORAL_API_KEY.',
+    },
+  )
+}
+
+function readSettings() {
+  try {
+    return loadClientConnectConfig()
+  } catch (error) {
+    // A parser's message goes on to quote the file, which may hold a key.
+    throw badInput({ file: "Temporal's settings" }, messageOf(error).split('\n')[0] as string)
+  }
+}

@@ -1,0 +1,79 @@
+/** What a run keeps in the store. */
+import type { Diagnostic, Failure, Place } from '../errors.ts'
+import type { RecipeInput } from '../fleet/fleet.ts'
+import type { Changes, SharedLedger } from '../ledger/ledger.ts'
+import type { LedgerRecord } from '../ledger/record.ts'
+import type { FrozenFleet } from '../run/fleet/frozen.ts'
+import type { LastSeen } from '../run/fleet/last-seen.ts'
+import type { OnWorker } from '../run/fleet/load.ts'
+import type { Goal } from '../run/fleet/order.ts'
+import type { Finding } from '../run/fleet/survey.ts'
+import type { Knowledge } from '../run/fleet/upstreams.ts'
+import type { Origin } from '../run/history/record.ts'
+import type { DeploymentResult, RunEvent } from '../run/options.ts'
+import type { FleetRequest } from '../run/request.ts'
+import type { Handover } from '../run/task.ts'
+import type { Snapshot } from '../source/snapshot.ts'
+import type { Digest, StepEnd } from './protocol.ts'
+
+/** These are masked, and stay when the run has ended. */
+export interface Shown {
+  about: { command: string; subject: string; origin: Origin }
+  listing: {
+    nodes: { id: string; labels?: Record<string, string>; needs: string[]; queue: string }[]
+    events: RunEvent[]
+  }
+  shape: { text: string }
+  /** An approval names its digest, and so the very plans that are applied. */
+  review: {
+    events: RunEvent[]
+    refused: DeploymentResult[]
+    /** The ids of those with changes. */
+    changing: string[]
+    pending: number
+    error?: Failure
+    plans: Digest
+  }
+  /** Part of what a step has said. */
+  log: { events: RunEvent[] }
+  claim: { worker: string; nonce: string }
+  result: StepEnd & Omit<Handover, 'plan'> & { at: number; plan?: Digest; knowledge?: Digest }
+  failure: Failure
+}
+
+/** These hold secrets, and are deleted when the run ends. */
+export interface Private {
+  request: {
+    goal: Goal
+    mayApply: boolean
+    autoApprove: boolean
+    hostsProviders: boolean
+    request: FleetRequest
+    /** Its snapshots have no entries. Those are in `sources`, by the module's folder. */
+    fleet: FrozenFleet
+    sources: Record<string, Digest>
+    /** The fleet's folder, if it has hooks. */
+    checkout?: Digest
+    engines: OnWorker['engines']
+    inputs: RecipeInput[]
+    variablePlaces: [string, Place][]
+    declared?: string[]
+    lastSeen: LastSeen
+    /** Whether the ledger is a folder that the command could see. */
+    seesLedger: boolean
+    warnings: Diagnostic[]
+    /** About a `--var` that no module declares. It holds only if no deployment has left the fleet. */
+    strayInput?: Failure
+  }
+  source: Snapshot
+  opened: { ledger: SharedLedger<LedgerRecord>; findings: Finding[] }
+  plan: Handover & {
+    /** The folders of the worker that made it. */
+    madeIn: Pick<OnWorker, 'area' | 'checkout'>
+    /** For one with nothing to apply: what to record once the run is approved. */
+    changes?: Changes<LedgerRecord>
+  }
+  /** By the numbers of the deployments. */
+  plans: { digests: (Digest | null)[]; unchanged: number[] }
+  knowledge: Knowledge
+}

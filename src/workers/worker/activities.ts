@@ -1,0 +1,93 @@
+import { Context } from '@temporalio/activity'
+import { ApplicationFailure } from '@temporalio/workflow'
+import type { Stop } from '../../engine/stop.ts'
+import { TfleetError, toFailure } from '../../errors.ts'
+import type { Activities, Refusal, RunRef } from '../protocol.ts'
+import { RunStore } from '../run-store.ts'
+import { finish, open, PAGE_LENGTH } from './open.ts'
+import type { OpenedRuns } from './opened-run.ts'
+import { begin, review } from './review.ts'
+import type { Shift, Signals } from './shift.ts'
+import { Step } from './step.ts'
+
+const HEARTBEAT_MS = 1000
+
+const STOPPING = new TfleetError('WORKER_LOST', 'The worker was stopped.')
+
+export function activitiesOf(shift: Shift, runs: OpenedRuns, stop: Stop): Activities {
+  const watched = <T>(isApply: boolean, work: (signals: Signals) => Promise<T>) =>
+    watch(shift, stop, isApply, work)
+  /** What goes wrong is for the run's followers to read, so it goes to the store. */
+  const refusing = <T>({ run }: RunRef, work: (signals: Signals) => Promise<T>) =>
+    watched(false, (signals) =>
+      work(signals).catch(async (error): Promise<Refusal> => {
+        signals.handBackIfStopped()
+        if (toFailure(error).code === 'STORE_FAILED') throw error
+        return { failure: await new RunStore(shift.store, run).shown.save('failure', toFailure(error)) }
+      }),
+    )
+
+  return {
+    open: (ref) => refusing(ref, (signals) => open(shift, ref, signals)),
+    page: ({ run }, shape, page) =>
+      watched(false, async () => {
+        const { text } = await new RunStore(shift.store, run).shown.load('shape', shape)
+        return text.slice(page * PAGE_LENGTH, (page + 1) * PAGE_LENGTH)
+      }),
+    plan: (ref, node) =>
+      watched(false, (signals) =>
+        runs.use(ref, (opened) => new Step(opened, { node, step: 0 }, signals).plan()),
+      ),
+    review: (ref, marks) => refusing(ref, () => runs.use(ref, (opened) => review(opened, marks))),
+    begin: (ref, reviewed) =>
+      refusing(ref, () => runs.use(ref, (opened) => begin(opened, reviewed)).then(() => ({}))),
+    apply: (ref, step) =>
+      watched(true, (signals) => runs.use(ref, (opened) => new Step(opened, step, signals).apply(step))),
+    finish: (ref) => refusing(ref, () => finish(shift, ref).then(() => ({}))),
+  }
+}
+
+/** Keeps Temporal told that the worker lives, turns what it says into signals, and lets no unmasked error reach its history. */
+async function watch<T>(
+  shift: Shift,
+  stop: Stop,
+  isApply: boolean,
+  work: (signals: Signals) => Promise<T>,
+): Promise<T> {
+  const context = Context.current()
+  const [drain, interrupt] = [new AbortController(), new AbortController()]
+  const ended = new AbortController()
+  const when = (signal: AbortSignal, listener: () => void) =>
+    signal.aborted ? listener() : signal.addEventListener('abort', listener, { signal: ended.signal })
+  const isCancelled = () => context.cancellationDetails?.cancelRequested === true
+  // An apply that Temporal has given up on, as after a break in the network, is still best left to end.
+  const onStop = () => (isApply && !isCancelled() ? drain : interrupt).abort()
+  when(context.cancellationSignal, onStop)
+  when(stop.drain, onStop)
+  when(stop.interrupt, () => interrupt.abort())
+  const force = new AbortController()
+  when(stop.force, () => force.abort())
+
+  const heartbeat = setInterval(() => context.heartbeat(), HEARTBEAT_MS)
+  try {
+    return await work({
+      signal: interrupt.signal,
+      drainSignal: drain.signal,
+      forceSignal: force.signal,
+      handBackIfStopped() {
+        if (interrupt.signal.aborted && !isCancelled()) throw STOPPING
+      },
+    })
+  } catch (error) {
+    const { code, message, hint } = toFailure(error)
+    shift.report({ type: 'warning', diagnostic: { severity: 'warning', summary: message, detail: hint } })
+    const said =
+      code === 'STORE_FAILED' || code === 'WORKER_LOST'
+        ? [message, hint].filter(Boolean).join(' ')
+        : 'Its log has the cause.'
+    throw ApplicationFailure.create({ type: code, message: `The worker ${shift.name} failed. ${said}` })
+  } finally {
+    clearInterval(heartbeat)
+    ended.abort()
+  }
+}

@@ -1,0 +1,137 @@
+import { existsSync } from 'node:fs'
+import { mkdir } from 'node:fs/promises'
+import { badInput, TfleetError } from '../../errors.ts'
+import { PRIVATE_FOLDER } from '../../files.ts'
+import { breakLease, holdsLease } from '../../ledger/lease.ts'
+import { lockOf } from '../../run/fleet/commands.ts'
+import { inOtherLedgers, warningsAboutUnknown } from '../../run/fleet/last-seen.ts'
+import { checkSelection, type Orders, ordersOf } from '../../run/fleet/order.ts'
+import { Storage } from '../../run/fleet/storage.ts'
+import { findingOf, type Standing, type Survey, survey } from '../../run/fleet/survey.ts'
+import { Host } from '../../run/host.ts'
+import { lockLedger } from '../../run/ledger-lock.ts'
+import type { RunEvent } from '../../run/options.ts'
+import { DEFAULT_QUEUE, type Opening, type RunRef, type Shape } from '../protocol.ts'
+import { RunStore } from '../run-store.ts'
+import type { Shift, Signals } from './shift.ts'
+import { fleetOn } from './thaw.ts'
+import { refuseIfUnsaved } from './unsaved.ts'
+
+/** Temporal warns about a payload of 256 KB, and refuses one of 2 MB or a history of 50 MB. */
+export const PAGE_LENGTH = 200_000
+const MAX_PAGES = 40
+const MAX_DEPLOYMENTS = 50_000
+
+/** Locks the ledger for the whole run, and compares the fleet with it once for all the workers. */
+export async function open(shift: Shift, { run, request }: RunRef, signals: Signals): Promise<Opening> {
+  const documents = new RunStore(shift.store, run)
+  const asked = await documents.private.load('request', request)
+  const fleet = fleetOn(shift.workdir, shift.workdir, asked)
+  if (asked.seesLedger && fleet.ledger.type === 'folder' && !existsSync(fleet.ledger.path)) {
+    throw new TfleetError(
+      'LEDGER_FAILED',
+      `The ledger is the folder ${fleet.ledger.path}, which the worker ${shift.name} does not have.`,
+      {
+        hint: 'Set "ledger" to a bucket, or to a folder that is at the same path on every machine.',
+      },
+    )
+  }
+  await refuseIfUnsaved(shift.store, fleet)
+  await mkdir(fleet.onWorker.area, PRIVATE_FOLDER)
+
+  const storage = new Storage(fleet)
+  try {
+    const store = await storage.store()
+    if (asked.mayApply) {
+      const onWorkers = { run, holder: `${run}, on workers; see tfleet resume ${run}` }
+      const releaseThisMachine = await lockLedger(
+        lockOf(fleet, store),
+        new Host(signals),
+        asked.request.lockTimeout,
+        onWorkers,
+      )
+      await releaseThisMachine()
+    }
+    const found = await survey(fleet, storage, asked.request)
+    if (asked.strayInput && found.standings.size === fleet.members.length)
+      throw new TfleetError(asked.strayInput.code, asked.strayInput.message, asked.strayInput)
+    checkSelection(found, asked.goal)
+    const orders = ordersOf(found, asked.goal)
+    const nodes = listingOf(found, orders)
+    const text = JSON.stringify(
+      shapeOf(
+        orders,
+        nodes.map(({ queue }) => queue),
+      ),
+    )
+    const pages = Math.ceil(text.length / PAGE_LENGTH)
+    if (nodes.length > MAX_DEPLOYMENTS || pages > MAX_PAGES)
+      throw badInput(
+        fleet,
+        `a run on workers is limited to ${MAX_DEPLOYMENTS} deployments, and 8 MB for its graph.`,
+        'Run a part of it, with --only.',
+      )
+
+    const warnings = [
+      ...asked.warnings,
+      ...found.warnings,
+      ...warningsAboutUnknown(inOtherLedgers(asked.lastSeen, store.location), found.standings),
+    ]
+    const events = warnings.map((diagnostic): RunEvent => ({ type: 'warning', diagnostic }))
+    return {
+      opened: await documents.private.save('opened', {
+        ledger: found.ledger.share(),
+        findings: [...found.standings.values()].map(findingOf),
+      }),
+      listing: await documents.shown.save('listing', { nodes, events }),
+      shape: await documents.shown.save('shape', { text }),
+      pages,
+    }
+  } finally {
+    storage.close()
+  }
+}
+
+/** Frees the ledger, and deletes all that holds a secret. It comes however the run has ended. */
+export async function finish(shift: Shift, { run, request }: RunRef): Promise<void> {
+  const documents = new RunStore(shift.store, run)
+  const asked = await documents.private.find('request', request)
+  if (!asked) return
+  const storage = new Storage(fleetOn(shift.workdir, shift.workdir, asked))
+  try {
+    const store = asked.mayApply ? await storage.store() : undefined
+    if (store && (await holdsLease(store, run)))
+      await storage
+        .readLedger()
+        .then((ledger) => ledger.compact())
+        .finally(() => breakLease(store))
+  } finally {
+    storage.close()
+    await documents.private.clear()
+  }
+}
+
+function listingOf({ fleet, standings }: Survey, { planOrder }: Orders) {
+  // One that has left the fleet follows its target, if that is still there.
+  const queues = new Map(
+    fleet.members.map(({ recipe }) => [recipe.labels.target, recipe.queue ?? DEFAULT_QUEUE]),
+  )
+  return planOrder.map(({ id, labels, needs }) => {
+    const { recipe } = standings.get(id) as Standing
+    return { id, labels, needs, queue: queues.get(recipe.labels.target) ?? recipe.queue ?? DEFAULT_QUEUE }
+  })
+}
+
+function shapeOf({ planOrder, applyStages }: Orders, queueOfEach: string[]): Shape {
+  const applyOrder = new Map(applyStages.flat().map((node) => [node.id, node]))
+  const ids = [...new Set([...planOrder.map(({ id }) => id), ...applyOrder.keys()])]
+  const numbers = new Map(ids.map((id, node) => [id, node]))
+  const numbered = (needs: string[] = []) => needs.flatMap((id) => numbers.get(id) ?? [])
+  const queues = new Map([...new Set(queueOfEach)].map((queue, number) => [queue, number]))
+  return {
+    queues: [...queues.keys()],
+    queueOf: queueOfEach.map((queue) => queues.get(queue) as number),
+    planNeeds: planOrder.map(({ needs }) => numbered(needs)),
+    applyNeeds: ids.map((id) => numbered(applyOrder.get(id)?.needs)),
+  }
+}

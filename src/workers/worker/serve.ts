@@ -1,0 +1,111 @@
+import { setMaxListeners } from 'node:events'
+import { mkdir, realpath } from 'node:fs/promises'
+import { hostname } from 'node:os'
+import { fileURLToPath } from 'node:url'
+import {
+  DefaultLogger,
+  makeTelemetryFilterString,
+  NativeConnection,
+  Runtime,
+  Worker,
+  type WorkerOptions,
+} from '@temporalio/worker'
+import type { Stop } from '../../engine/stop.ts'
+import { badInput } from '../../errors.ts'
+import { PRIVATE_FOLDER } from '../../files.ts'
+import { NAME, NAME_RULE } from '../../fleet/file/sites.ts'
+import { homePath } from '../../home.ts'
+import { defaultJobs } from '../../run/jobs.ts'
+import { connect, unavailable } from '../connection.ts'
+import { CONTROL_QUEUE, DEFAULT_QUEUE } from '../protocol.ts'
+import { openStore } from '../run-store.ts'
+import { activitiesOf } from './activities.ts'
+import { OpenedRuns } from './opened-run.ts'
+import type { Shift } from './shift.ts'
+
+export interface Service extends Pick<Shift, 'report' | 'lifecycleOf'> {
+  address?: string
+  store: string
+  queues?: string[]
+  /** Deployments at once, for each queue. */
+  jobs?: number
+  workdir?: string
+  providerHost?: boolean
+  stop: Stop
+  onReady(about: { name: string; address: string; queues: string[]; jobs: number }): void
+}
+
+/** Takes work until it is told to stop, and then until its activities have ended. It owns the process's Temporal runtime. */
+export async function serve(service: Service): Promise<void> {
+  const { stop, report, lifecycleOf, jobs = defaultJobs(), workdir = homePath('worker') } = service
+  const queues = [...new Set(service.queues ?? [DEFAULT_QUEUE])]
+  if (queues.some((queue) => !NAME.test(queue) || queue === CONTROL_QUEUE))
+    throw badInput({ file: '--queue' }, 'this is not a valid name.', NAME_RULE)
+  setMaxListeners(0, stop.drain, stop.interrupt, stop.force)
+  installRuntime(report)
+  await mkdir(workdir, PRIVATE_FOLDER)
+  const store = await openStore(service.store)
+  await store.list('unsaved')
+  const name = `${process.pid}@${hostname()}`
+  const shift: Shift = {
+    name,
+    store,
+    report,
+    lifecycleOf,
+    workdir: await realpath(workdir),
+    hostsProviders: service.providerHost !== false,
+  }
+  const runs = new OpenedRuns(shift)
+
+  const { connection, address, namespace } = await connect(service.address, (settings) =>
+    NativeConnection.connect(settings),
+  )
+  const create = (options: Partial<WorkerOptions> & { taskQueue: string }) =>
+    Worker.create({
+      connection,
+      namespace,
+      identity: name,
+      activities: activitiesOf(shift, runs, stop),
+      // A cancellation arrives with the answer to a heartbeat.
+      maxHeartbeatThrottleInterval: '2 seconds',
+      // Activities hear `stop` itself, and get all the time that their engines need.
+      shutdownGraceTime: '20 days',
+      ...options,
+    }).catch((error) => Promise.reject(unavailable(address, error)))
+  const workers = [
+    await create({
+      taskQueue: CONTROL_QUEUE,
+      workflowsPath: fileURLToPath(new URL('../workflow.js', import.meta.url)),
+      stickyQueueScheduleToStartTimeout: '2 seconds',
+    }),
+  ]
+  for (const taskQueue of queues)
+    workers.push(await create({ taskQueue, maxConcurrentActivityTaskExecutions: jobs }))
+
+  const shutDown = () => {
+    for (const worker of workers) if (worker.getState() === 'RUNNING') worker.shutdown()
+  }
+  const running = workers.map((worker) => worker.run().finally(shutDown))
+  stop.drain.addEventListener('abort', shutDown)
+  if (stop.drain.aborted) shutDown()
+  else service.onReady({ name, address, queues, jobs })
+  await Promise.allSettled(running)
+  await runs.close()
+  store.close()
+  await connection.close()
+  await Promise.all(running).catch((error) => Promise.reject(unavailable(address, error)))
+}
+
+function installRuntime(report: Shift['report']): void {
+  const logger = new DefaultLogger('WARN', ({ message, meta }) => {
+    // An activity has reported its own failure, and only one queue is meant to have the workflow.
+    if (meta?.activityId || message.startsWith('No workflows registered')) return
+    const cause = meta?.error?.message ?? meta?.error
+    report({
+      type: 'warning',
+      diagnostic: { severity: 'warning', summary: `Temporal: ${message}`, detail: cause && String(cause) },
+    })
+  })
+  const filter = makeTelemetryFilterString({ core: 'WARN', other: 'ERROR' })
+  Runtime.install({ logger, shutdownSignals: [], telemetryOptions: { logging: { filter, forward: {} } } })
+}

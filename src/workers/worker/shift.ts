@@ -1,0 +1,21 @@
+import type { Context, Deployment, Lifecycle } from '../../deployment/deployment.ts'
+import type { Store } from '../../ledger/store.ts'
+import type { RunEvent, RunOptions } from '../../run/options.ts'
+
+/** A worker, as its activities see it. */
+export interface Shift {
+  name: string
+  store: Store
+  workdir: string
+  hostsProviders: boolean
+  /** Gets each step and each ending, for the worker's own log. */
+  report(event: RunEvent): void
+  /** In place of the engine's, to measure all else. */
+  lifecycleOf?(deployment: Deployment, context: Context): Lifecycle<Deployment>
+}
+
+/** How one activity is told to stop. */
+export interface Signals extends Pick<RunOptions, 'signal' | 'drainSignal' | 'forceSignal'> {
+  /** Throws if it was stopped for any other reason than the run's cancellation, so that another worker tries. */
+  handBackIfStopped(): void
+}

@@ -1,0 +1,203 @@
+import { hash, randomUUID } from 'node:crypto'
+import type { Context, Deployment, Planned } from '../../deployment/deployment.ts'
+import { TerraformLifecycle } from '../../deployment/lifecycle.ts'
+import { TfleetError } from '../../errors.ts'
+import { Approval } from '../../run/approval.ts'
+import type { FleetGraph } from '../../run/fleet/graph.ts'
+import type { Write } from '../../run/fleet/recorder.ts'
+import type { Standing } from '../../run/fleet/survey.ts'
+import type { Node } from '../../run/graph.ts'
+import type { Host } from '../../run/host.ts'
+import type { RunEvent } from '../../run/options.ts'
+import { holdsPath, rebase, withMovedPaths } from '../../run/saved/checkout.ts'
+import { Task } from '../../run/task.ts'
+import { mapInBatches } from '../../values/batches.ts'
+import type { Private, Shown } from '../documents.ts'
+import { type ApplyStep, type Digest, Mark, type StepEnd, stepName } from '../protocol.ts'
+import type { OpenedRun } from './opened-run.ts'
+import type { Signals } from './shift.ts'
+import { StepLog } from './step-log.ts'
+import { keepUnsaved } from './unsaved.ts'
+
+/** One activity's share of a deployment: the same `Task` as in a local run, between a read from the store and a write to it. */
+export class Step {
+  readonly #opened: OpenedRun
+  readonly #node: number
+  readonly #id: string
+  readonly #name: string
+  readonly #signals: Signals
+  readonly #log: StepLog
+  readonly #host: Host
+  readonly #graph: FleetGraph
+  readonly #task: Task
+  /** What a plan would record. It waits for the approval. */
+  #changes: Private['plan']['changes']
+
+  constructor(opened: OpenedRun, { node, step }: Pick<ApplyStep, 'node' | 'step'>, signals: Signals) {
+    const described = opened.nodes[node] as Node
+    this.#opened = opened
+    this.#node = node
+    this.#id = described.id
+    this.#name = stepName(node, step)
+    this.#signals = signals
+    this.#log = new StepLog(opened.documents.shown, this.#name)
+    this.#host = opened.hostFor({ ...signals, onEvent: (event) => this.#hear(event) })
+    const hold: Write = async (changes) => {
+      this.#changes = changes
+    }
+    this.#graph = opened.graphFor({
+      host: this.#host,
+      write: step === 0 ? hold : opened.writerIn(node + 1),
+      lifecycleOf: (...args) => this.#lifecycleOf(...args),
+    })
+    const { mayApply } = opened.asked
+    this.#task = new Task(described, { graph: this.#graph, host: this.#host, mayApply, saves: mayApply })
+  }
+
+  async plan(): Promise<StepEnd> {
+    const { documents, asked } = this.#opened
+    const task = this.#task
+    await this.#recall(false)
+    await task.firstPlan().finally(() => task.release())
+    if (asked.mayApply && task.succeeded && !task.pending) await task.apply('later')
+    await this.#log.flush()
+    if (!task.succeeded) this.#signals.handBackIfStopped()
+
+    const knowledge = this.#knowledge()
+    return this.#end({
+      plan: asked.mayApply && (task.pending || this.#changes) ? await this.#savePlan() : undefined,
+      knowledge: knowledge && (await documents.private.save('knowledge', knowledge)),
+    })
+  }
+
+  async apply({ review, plan }: ApplyStep): Promise<StepEnd> {
+    const { documents, asked, shift } = this.#opened
+    const task = this.#task
+    // Temporal never repeats this activity by itself, but an operator can reset a workflow.
+    if (!(await documents.shown.add('claim', this.#name, { worker: shift.name, nonce: randomUUID() })))
+      throw new TfleetError('WORKER_LOST', 'This apply was started before, and is never run twice.')
+    try {
+      await this.#takeOver(plan ?? ((await this.#opened.plansOf(review)).digests[this.#node] as Digest))
+      await task.apply(asked.autoApprove ? new Approval(this.#host, { autoApprove: true }) : 'later')
+    } catch (error) {
+      await task.fail(error)
+    } finally {
+      await task.release()
+      await this.#log.flush()
+    }
+    if (task.pending) return this.#end({ question: await this.#savePlan() })
+    const knowledge = this.#knowledge()
+    if (knowledge) await documents.private.add('knowledge', String(this.#node), knowledge)
+    return this.#end({})
+  }
+
+  /** Learns what the run knows about the deployments that this one needs, and for an apply about itself. */
+  async #recall(isApplying: boolean): Promise<void> {
+    const { documents, survey, numbers, standings, shift } = this.#opened
+    await this.#host.emit({ type: 'log', id: this.#id, level: 'detail', text: `On the worker ${shift.name}` })
+    const needs = (standings[this.#node] as Standing).recipe.needs.map(survey.currentId)
+    await mapInBatches(isApplying ? [...needs, this.#id] : needs, async (id) => {
+      const node = numbers.get(id)
+      if (node === undefined || !this.#opened.needed.has(id)) return
+      const applied = isApplying ? await documents.private.find('knowledge', String(node)) : undefined
+      const planned = applied
+        ? undefined
+        : (await documents.shown.find('result', stepName(node, 0)))?.knowledge
+      const knowledge = planned ? await documents.private.load('knowledge', planned) : applied
+      if (knowledge) this.#graph.upstreams.learn(id, knowledge)
+    })
+  }
+
+  async #takeOver(digest: Digest): Promise<void> {
+    const { documents, fleet } = this.#opened
+    const { madeIn, plan, ...handover } = await documents.private.load('plan', digest)
+    await this.#recall(true)
+    const places = (['area', 'checkout'] as const).map((place) => ({
+      from: madeIn[place],
+      to: fleet.onWorker[place],
+    }))
+    const path = (old: string) => places.map(({ from, to }) => rebase(old, from, to)).find(Boolean) ?? old
+    this.#task.takeOver({ ...handover, plan: plan && withMovedPaths(plan, { path }) })
+    if (plan) this.#graph.wasPlanned.add(this.#id)
+    if (plan?.artifact && madeIn.area !== fleet.onWorker.area && holdsPath(plan, madeIn.area)) {
+      throw new TfleetError(
+        'SAVED_RUN_REFUSED',
+        `Its values hold the folder of the worker that planned it, ${madeIn.area}, as from abspath() or path.cwd.`,
+        {
+          hint: 'Give every worker the same --workdir.',
+        },
+      )
+    }
+  }
+
+  #savePlan(): Promise<Digest> {
+    const { documents, fleet } = this.#opened
+    const { result, provisional, stateKey, plan } = this.#task
+    const { area, checkout } = fleet.onWorker
+    // Only a plan that can be applied needs its files.
+    const light: Planned<unknown> | undefined = plan?.artifact
+      ? plan
+      : plan && { ...plan, luggage: undefined }
+    return documents.private.save('plan', {
+      result,
+      provisional,
+      stateKey,
+      plan: light,
+      madeIn: { area, checkout },
+      changes: this.#changes,
+    })
+  }
+
+  #knowledge() {
+    return this.#task.succeeded && this.#opened.needed.has(this.#id)
+      ? this.#graph.upstreams.knowledgeOf(this.#id)
+      : undefined
+  }
+
+  /** A plan whose worker was given up for lost may end after all. The first result is the one that counts. */
+  async #end(more: Pick<Shown['result'], 'plan' | 'knowledge' | 'question'>): Promise<StepEnd> {
+    const { shown } = this.#opened.documents
+    const { result, provisional, stateKey, pending, succeeded } = this.#task
+    const mark = pending ? Mark.pending : succeeded ? Mark.done : Mark.failed
+    const own = {
+      ...more,
+      mark,
+      result,
+      provisional,
+      stateKey: stateKey && hash('sha256', stateKey),
+      at: Date.now(),
+    }
+    const first = (await shown.add('result', this.#name, own))
+      ? own
+      : ((await shown.find('result', this.#name)) ?? own)
+    return { mark: first.mark, question: first.question }
+  }
+
+  /** Its status is not in the log: that is known only from its result. */
+  async #hear(event: RunEvent): Promise<void> {
+    if (event.type === 'status' || event.type === 'step') this.#opened.shift.report(event)
+    if (event.type !== 'status') await this.#log.add(event)
+  }
+
+  #lifecycleOf(deployment: Deployment, context: Context) {
+    const { shift, fleet } = this.#opened
+    const keepState = async (state: string) => {
+      const copy = await keepUnsaved(shift.store, fleet, deployment.id, state).catch(() => undefined)
+      const detail = copy
+        ? `There is a copy at ${copy}. Delete it once the state is saved.`
+        : 'It could not be copied to the store.'
+      await context.notify({
+        type: 'warning',
+        diagnostic: {
+          severity: 'warning',
+          summary: `The unsaved state is on the worker ${shift.name}`,
+          detail,
+        },
+      })
+    }
+    return (
+      shift.lifecycleOf?.(deployment, context) ??
+      new TerraformLifecycle(deployment, { ...context, keepState })
+    )
+  }
+}

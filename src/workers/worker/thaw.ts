@@ -1,0 +1,28 @@
+import { hash } from 'node:crypto'
+import { basename, join } from 'node:path'
+import type { Fleet } from '../../fleet/fleet.ts'
+import { thawFleet } from '../../run/fleet/frozen.ts'
+import type { LoadedFleet } from '../../run/fleet/load.ts'
+import type { Private } from '../documents.ts'
+
+/** The same for every run of a fleet, whichever checkout it is started from. */
+export function keyOf({ name, file, ledger }: Pick<Fleet, 'name' | 'file' | 'ledger'>): string {
+  const called = name ?? basename(file)
+  return `${called}-${hash('sha256', JSON.stringify([called, ledger])).slice(0, 12)}`
+}
+
+export function fleetOn(
+  workdir: string,
+  checkout: string,
+  { fleet, inputs, engines, variablePlaces, declared }: Private['request'],
+): Required<Pick<LoadedFleet, 'onWorker' | 'saved'>> & LoadedFleet {
+  const thawed = thawFleet(fleet, { moved: (path) => path, inputs: [] })
+  return {
+    ...thawed,
+    saved: thawed.saved ?? new Map(),
+    givenInputs: inputs,
+    variablePlaces: new Map(variablePlaces),
+    declared,
+    onWorker: { area: join(workdir, keyOf(fleet.fleet)), checkout, engines },
+  }
+}

@@ -1,0 +1,32 @@
+/**
+ * A state that its backend did not take is only on the worker that applied. That may go away, and the next
+ * run may land on another, which would create everything again. So a copy goes to the store, and blocks the fleet.
+ */
+import { join } from 'node:path'
+import { listed, TfleetError } from '../../errors.ts'
+import type { Fleet } from '../../fleet/fleet.ts'
+import type { Store } from '../../ledger/store.ts'
+import { keyOf } from './thaw.ts'
+
+/** Returns where it is now. */
+export async function keepUnsaved(store: Store, fleet: Fleet, id: string, state: string): Promise<string> {
+  const key = `unsaved/${keyOf(fleet)}/${id.replaceAll('/', '+')}.tfstate`
+  await store.put(key, Buffer.from(state))
+  return placeOf(store, key)
+}
+
+export async function refuseIfUnsaved(store: Store, fleet: Fleet): Promise<void> {
+  const places = (await store.list(`unsaved/${keyOf(fleet)}`)).map((key) => placeOf(store, key))
+  if (places.length === 0) return
+  throw new TfleetError(
+    'STATE_NOT_SAVED',
+    `An earlier apply could not save its state to the backend. There is a copy at:\n${listed(places)}`,
+    {
+      hint: "Save it with the engine's state push, and then delete the copy.",
+    },
+  )
+}
+
+function placeOf({ location }: Store, key: string): string {
+  return location.startsWith('s3://') ? location + key : join(location, key)
+}
