@@ -88,14 +88,16 @@ needing(['tofu', 'moto', 'providers'], 'tofu', () => {
 withAnEngine(
   'the package',
   (engine) => {
-    test('has a library whose types compile for its users', { timeout: LONG }, async () => {
+    test('has a library whose types compile for its users, and says what workers need besides', {
+      timeout: LONG,
+    }, async () => {
       const box = sandbox(engine, {
         'user/app/main.tf': ONE_RESOURCE,
         'user/use.ts': `import { apply, type Review } from 'tfleet'
           const approve = (reviews: Review[]) => reviews.every(({ changes }) => changes.length === 1)
           console.log((await apply({ folders: ['app'] }, { approve })).deployments[0]?.status)`,
       })
-      await installPacked(box)
+      const command = await installPacked(box)
       const tsc = [
         join(PROJECT, 'node_modules/typescript/bin/tsc'),
         '--strict',
@@ -105,6 +107,9 @@ withAnEngine(
       ]
       await box.run(process.execPath, tsc, { cwd: 'user' })
       expect((await box.run(process.execPath, ['use.js'], { cwd: 'user' })).all).toBe('applied\n')
+
+      const worker = await box.start(command, ['worker', '--store', 'store'], { cwd: 'user' }).done
+      expect(worker.stderr).toMatch(/is not installed. \[TEMPORAL_UNAVAILABLE\]\s+Install it beside tfleet/)
     })
 
     test('installs from a git URL, and `npm start` works on a fresh clone', { timeout: LONG }, async () => {

@@ -11,7 +11,7 @@ import type { FleetRequest, ResumeRequest } from '../run/request.ts'
 import { Follower } from '../workers/client/follow.ts'
 import { pack, refuseLocalStates } from '../workers/client/pack.ts'
 import { WorkflowHandle } from '../workers/client/workflow-handle.ts'
-import { DEFAULT_JOBS, MAX_JOBS } from '../workers/protocol.ts'
+import { DEFAULT_JOBS, LONG_HISTORY, MAX_JOBS } from '../workers/protocol.ts'
 import { openStore, RunStore } from '../workers/run-store.ts'
 import { isPackage } from './fleet-file.ts'
 import { checkRequest } from './open-graph.ts'
@@ -53,7 +53,14 @@ export async function startOnWorkers(
           throw new TfleetError('INTERRUPTED', 'Stopped before the run was started.')
         const approvedBy = autoApprove ? describeActor() : undefined
         await handle.start(
-          { run, request: digest, mayApply, jobs: host.jobs ?? DEFAULT_JOBS, approvedBy },
+          {
+            run,
+            request: digest,
+            mayApply,
+            jobs: host.jobs ?? DEFAULT_JOBS,
+            approvedBy,
+            longHistory: LONG_HISTORY,
+          },
           store.location,
         )
       } catch (error) {

@@ -16,6 +16,9 @@ export const DEFAULT_QUEUE = 'tfleet'
 export const MAX_JOBS = 1000
 export const DEFAULT_JOBS = 500
 
+/** Temporal warns at 10,240 events, and ends a workflow at 51,200. Each activity that still runs adds up to six. */
+export const LONG_HISTORY = 7000
+
 export type Digest = string
 
 /** Where a deployment stands. The store has the rest. */
@@ -45,6 +48,8 @@ export interface OpenedRef extends RunRef {
 export interface Start extends RunRef {
   mayApply: boolean
   jobs: number
+  /** After this many events, the run goes on in a new execution. */
+  longHistory: number
   /** Who passed `--auto-approve`. */
   approvedBy?: string
   /** From the execution before, whose history had grown long. */

@@ -1,6 +1,6 @@
 /**
  * The workflow. It runs in Temporal's sandbox and is replayed from its history, so a change to what it
- * does, here or in the scheduler, needs `patched()`. test/workers/replay.test.js fails without that.
+ * does, here or in the scheduler, needs `patched()`. test/workers/workflow.test.js fails without that.
  */
 import {
   ActivityCancellationType,
@@ -33,9 +33,6 @@ import {
   type StepEnd,
   stepName,
 } from './protocol.ts'
-
-/** Temporal warns at 10,240 events, and ends a workflow at 51,200. Each activity that still runs adds up to six. */
-const LONG_HISTORY = 9000
 
 const WATCHED: ActivityOptions = {
   startToCloseTimeout: '30 days',
@@ -235,7 +232,7 @@ class RunOnWorkers {
     })
     progress.marks[node] = end.mark
     if (end.mark !== Mark.skipped) progress.steps[node] = step + 1
-    if (workflowInfo().historyLength > LONG_HISTORY) this.#stop.abort()
+    if (workflowInfo().historyLength > this.#start.longHistory) this.#stop.abort()
     return end
   }
 

@@ -1,0 +1,103 @@
+import { expect, onTestFinished, test } from 'vitest'
+import { byId, node } from '../support/fleet.js'
+import { until } from '../support/sandbox.js'
+import { withAnEngine } from '../support/toolchain.js'
+import { runIn, withCluster } from '../support/workers.js'
+
+const gated = (name) => ({ root: './gated', inputs: { name } })
+
+withAnEngine(
+  'with a store on S3',
+  (engine) => {
+    const cluster = withCluster(() => 's3://store/shared')
+    async function startWorker() {
+      const worker = await cluster.startWorker()
+      onTestFinished(() => worker.stop())
+      return worker
+    }
+
+    test('an apply whose worker is killed goes to no other, and the next run finishes the job', async () => {
+      const box = cluster.fleet(engine, {
+        modules: { kept: gated('kept'), lost: gated('lost'), after: node('kept') },
+      })
+      const doomed = await startWorker()
+      const { done } = box.startOnWorkers('apply', '--auto-approve', '--json')
+      await until(() => box.has('kept.started') && box.has('lost.started'))
+      const spare = await startWorker()
+      await doomed.stop('SIGKILL')
+      process.kill(-Number(box.read('lost.pid')), 'SIGKILL')
+      box.write({ go: '' })
+
+      const { code, stdout } = await done
+      const { deployments } = JSON.parse(stdout)
+      expect([code, byId({ deployments })]).toEqual([
+        1,
+        { kept: 'interrupted', lost: 'interrupted', after: 'skipped' },
+      ])
+      expect(deployments[1].error).toMatchObject({
+        code: 'WORKER_LOST',
+        message: expect.stringContaining(`${doomed.pid}@`),
+        hint: expect.stringContaining('may exist without being tracked'),
+      })
+      expect([box.journal(), spare.log().includes('Applying')]).toEqual([['+kept'], false])
+
+      // The engine that outlived its worker has saved its state. The one that did not has left its lock.
+      const next = await box.onWorkers('apply', '--auto-approve')
+      expect(byId(next.json, ({ status, error }) => error?.code ?? status)).toEqual({
+        kept: 'unchanged',
+        lost: 'STATE_LOCKED',
+        after: 'applied',
+      })
+      await cluster.moto.request('s3', `/states/${box.name}/lost/terraform.tfstate.tflock`, {
+        method: 'DELETE',
+      })
+      expect((await box.onWorkers('apply', '--auto-approve')).code).toBe(0)
+      expect(box.journal()).toEqual(['+kept', '+after', '+lost'])
+    })
+
+    test('a run outlives its command, its server and its workers while it waits, and the command again while it applies', async () => {
+      const box = cluster.fleet(engine, { modules: { a: gated('a'), b: node('a') } })
+      const first = await startWorker()
+      const starter = box.startOnWorkers('apply')
+      const run = await until(() => runIn(starter.seen.stdout))
+      starter.child.kill('SIGKILL')
+      const { waitingFor } = (await box.resume(run)).json
+
+      await first.stop('SIGTERM')
+      await cluster.temporal.restart(0)
+      const approver = box.startTfleet([
+        'resume',
+        run,
+        '--temporal',
+        cluster.temporal.address,
+        '--approve',
+        '--review',
+        ...waitingFor,
+      ])
+      await startWorker()
+      await until(() => box.has('a.started'))
+      approver.child.kill('SIGKILL')
+      box.write({ go: '' })
+
+      const { code, json } = await box.resume(run)
+      expect([code, byId(json), box.journal()]).toEqual([0, { a: 'applied', b: 'applied' }, ['+a', '+b']])
+      expect(
+        await cluster.moto.text('s3', `/store?list-type=2&prefix=shared/runs/${run}/private`),
+      ).not.toContain('<Key>')
+    })
+
+    test('a worker that is stopped lets its engine save its state', async () => {
+      const box = cluster.fleet(engine, { modules: { a: gated('a') } })
+      const worker = await startWorker()
+      const { done } = box.startOnWorkers('apply', '--auto-approve', '--json')
+      await until(() => box.has('a.started'))
+      await startWorker()
+      expect(await worker.stop('SIGTERM')).toBe(0)
+      expect(JSON.parse((await done).stdout).deployments).toMatchObject([
+        { status: 'interrupted', error: { hint: expect.stringContaining('is in the state') } },
+      ])
+      expect(await cluster.moto.text('s3', `/states/${box.name}/a/terraform.tfstate`)).toContain('tainted')
+    })
+  },
+  ['temporal', 'moto'],
+)
