@@ -1,7 +1,8 @@
 import { randomUUID } from 'node:crypto'
 import { existsSync } from 'node:fs'
-import { realpath, rm } from 'node:fs/promises'
+import { realpath } from 'node:fs/promises'
 import { basename, dirname, join, relative, resolve } from 'node:path'
+import { claimStrays } from '../deployment/luggage.ts'
 import { badInput } from '../errors.ts'
 import { checkDestination } from '../files.ts'
 import type { Graph } from '../run/graph.ts'
@@ -11,7 +12,7 @@ import type { ApplyOptions, RunResult } from '../run/options.ts'
 import type { FleetRequest, Request } from '../run/request.ts'
 import { Run } from '../run/run.ts'
 import { checkMovable, type Move, moveFor, thisCheckout, withMovedPaths } from '../run/saved/checkout.ts'
-import { readSavedRun, writeSavedRun } from '../run/saved/file.ts'
+import { readSavedRun, removeSavedRun, writeSavedRun } from '../run/saved/file.ts'
 import { checkNotApplied, markApplied } from '../run/saved/once.ts'
 import type { SavedRunRequest, WithinRequest } from '../run/saved/request.ts'
 import type { SavedPlan, SavedRun } from '../run/saved/saved-run.ts'
@@ -28,7 +29,7 @@ export async function clearTheWay(file: string, host: Host): Promise<void> {
   if (host.showSensitive)
     throw badInput({ file: '--out' }, "it can't be used together with --show-sensitive.")
   await checkDestination(file)
-  await rm(file, { force: true })
+  await removeSavedRun(file)
 }
 
 export async function save(
@@ -58,7 +59,10 @@ export async function save(
       engine: engine?.includes('/') ? resolve(engine) : engine,
     },
     graph: graph.freeze(ephemeralIn(plans)),
-    plans,
+    plans: plans.map(({ id, planned }) => ({
+      id,
+      planned: 'deferred' in planned ? planned : claimStrays(planned),
+    })),
   })
 }
 

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs'
 import { lstat, mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises'
 import { basename, dirname, join, relative, resolve } from 'node:path'
 import { badInput, listed, TfleetError } from '../errors.ts'
@@ -5,6 +6,8 @@ import { ifPresent } from '../files.ts'
 import { lockedIn } from '../providers/installed.ts'
 import { digestOfFile } from '../source/scripts.ts'
 import { takeSnapshot } from '../source/snapshot.ts'
+import { stringifyJson } from '../values/json.ts'
+import type { Planned } from './deployment.ts'
 import { isGenerated } from './generated-files.ts'
 import { MAIN } from './generated-root.ts'
 import { isDisposable, LOCK_FILE } from './provider-cache.ts'
@@ -22,7 +25,13 @@ export interface Luggage {
   modulePath?: string
   lockFile?: string
   /** What was written while planning, such as an archive, and the modules that were fetched. `content` is base64. */
-  files: { path: string; executable: boolean; content: string }[]
+  files: {
+    path: string
+    executable: boolean
+    content: string
+    /** Among a user's own files, and nothing names it. An editor or `tee` may have written it, so it replaces nothing. */
+    stray?: boolean
+  }[]
   /** For a module that is not copied: the digest of each file that its configuration names. */
   named: Record<string, string>
 }
@@ -36,11 +45,21 @@ export async function pack(session: Session, since: number): Promise<Luggage> {
     ...(await filesBelow(folder.path, session)),
     ...own,
   ]
+  const configuration = own.filter((path) => CONFIGURATION.test(path))
+  const text = (await Promise.all(configuration.map((path) => readFile(path, 'utf8')))).join()
+  const isWrapped = deployment.configuration.type === 'wrapped'
+  const users = new Set(own.filter((path) => !isWrapped || !path.startsWith(join(folder.path, '/'))))
+  const modules = new Set(configuration.map(dirname))
+  // A script may fill a folder of which the configuration has only the name.
+  const isNamed = (path: string): boolean =>
+    !modules.has(path) && path !== dirname(path) && (text.includes(basename(path)) || isNamed(dirname(path)))
+
   const files: Luggage['files'] = []
   let bytes = 0
   for (const path of new Set(found)) {
     const { ctimeMs, mode, size } = await lstat(path)
-    const isRoot = deployment.configuration.type === 'wrapped' && path === join(folder.path, MAIN)
+    const isRoot = isWrapped && path === join(folder.path, MAIN)
+    if (users.has(path) && CONFIGURATION.test(path)) continue
     if (isRoot || !(ctimeMs > since || path.startsWith(join(modulesIn(session), '/')))) continue
     bytes += size
     if (bytes > MAX_BYTES)
@@ -52,12 +71,10 @@ export async function pack(session: Session, since: number): Promise<Luggage> {
       path: relative(folder.path, path),
       executable: (mode & 0o111) !== 0,
       content: await readFile(path, 'base64'),
+      ...(users.has(path) && !isNamed(path) && { stray: true }),
     })
   }
 
-  const text = (
-    await Promise.all(own.filter((path) => CONFIGURATION.test(path)).map((path) => readFile(path, 'utf8')))
-  ).join()
   const named = own.filter((path) => !CONFIGURATION.test(path) && text.includes(basename(path)))
   return {
     workFolder: folder.path,
@@ -66,6 +83,17 @@ export async function pack(session: Session, since: number): Promise<Luggage> {
     files,
     named: Object.fromEntries(named.map((path) => [relative(folder.path, path), digestOfFile(path)])),
   }
+}
+
+/** A file whose name is made from variables is no stray if the plan's values have that name. */
+export function claimStrays(planned: Planned<unknown>): Planned<unknown> {
+  const { luggage, intent } = planned
+  if (!luggage?.files.some(({ stray }) => stray)) return planned
+  const values = stringifyJson(Object.values(intent).map(({ after }) => after))
+  const files = luggage.files.map(({ stray, ...file }) =>
+    stray && !values.includes(basename(file.path)) ? { ...file, stray } : file,
+  )
+  return { ...planned, luggage: { ...luggage, files } }
 }
 
 /** Comes before `init`. */
@@ -78,8 +106,9 @@ export async function unpack(
     throw cannotMove('it reaches its module by a path that leads to the old checkout')
   if (files.some(({ path }) => resolve(folder.path, path) === join(modulesIn(session), 'modules.json')))
     await rm(modulesIn(session), { recursive: true, force: true })
-  for (const { path, executable, content } of files) {
+  for (const { path, executable, content, stray } of files) {
     const file = resolve(folder.path, path)
+    if (stray && existsSync(file)) continue
     await mkdir(dirname(file), { recursive: true })
     await rm(file, { force: true })
     await writeFile(file, content, { encoding: 'base64', mode: executable ? 0o777 : 0o666 })

@@ -1,14 +1,18 @@
 import { hash } from 'node:crypto'
-import { readFile, stat } from 'node:fs/promises'
+import { createReadStream } from 'node:fs'
+import { readFile, rm, stat } from 'node:fs/promises'
+import { buffer } from 'node:stream/consumers'
 import { promisify } from 'node:util'
 import { gunzip, gzip } from 'node:zlib'
 import { badInput, messageOf } from '../../errors.ts'
-import { PRIVATE_FILE } from '../../files.ts'
+import { ifPresent, PRIVATE_FILE } from '../../files.ts'
 import { parseJson, stringifyJson } from '../../values/json.ts'
 import type { SavedPlan, SavedRun } from './saved-run.ts'
 
 const VERSION = 1
 const HEADER = /^tfleet saved run (\d+) (\w+) (\w+)\n/
+const START = 'tfleet saved run '
+const DAMAGED = ['this is not a saved run, or it is damaged.', 'Plan again.'] as const
 const MAX_BYTES = 1024 ** 3
 
 /**
@@ -34,13 +38,30 @@ export async function writeSavedRun(file: string, { plans, ...run }: SavedRun): 
   const key = process.env.TFLEET_PLAN_KEY
   const zipped = await promisify(gzip)(text)
   const body = key ? await encrypt(zipped, key) : zipped
-  const header = `tfleet saved run ${VERSION} ${key ? 'age' : 'plain'} ${hash('sha256', Buffer.from(body))}\n`
+  const header = `${START}${VERSION} ${key ? 'age' : 'plain'} ${hash('sha256', Buffer.from(body))}\n`
   const { default: writeAtomically } = await import('write-file-atomic')
   await writeAtomically(file, Buffer.concat([Buffer.from(header), body]), PRIVATE_FILE)
 }
 
+/** Any other file is refused: a slip such as `--out fleet.yaml` must not cost a source or a state. An empty one is from `mktemp`. */
+export async function removeSavedRun(file: string): Promise<void> {
+  const stats = await ifPresent(stat(file))
+  const start = stats?.isFile() && String(await buffer(createReadStream(file, { end: START.length - 1 })))
+  if (stats && start !== START && start !== '')
+    throw badInput(
+      { file },
+      'this is not a saved run, so it is not replaced.',
+      'Remove it, or name another file.',
+    )
+  await rm(file, { force: true })
+}
+
 export async function readSavedRun(file: string): Promise<SavedRun> {
-  const text = await promisify(gunzip)(await readBody(file), { maxOutputLength: MAX_BYTES })
+  return parseBody(await readBody(file)).catch(() => Promise.reject(badInput({ file }, ...DAMAGED)))
+}
+
+async function parseBody(body: Uint8Array): Promise<SavedRun> {
+  const text = await promisify(gunzip)(body, { maxOutputLength: MAX_BYTES })
   const lines: unknown[] = []
   for (let start = 0, end = text.indexOf('\n'); end >= 0; start = end + 1, end = text.indexOf('\n', start))
     lines.push(parseJson(text.toString('utf8', start, end)))
@@ -68,7 +89,7 @@ async function readBody(file: string): Promise<Uint8Array> {
   if (Number(version) > VERSION) throw refuse('a later release of tfleet saved this run.', 'Upgrade tfleet.')
   const body = bytes.subarray(header.length)
   if (hash('sha256', body) !== digest || Number(version) !== VERSION || (form !== 'age' && form !== 'plain'))
-    throw refuse('this is not a saved run, or it is damaged.', 'Plan again.')
+    throw refuse(...DAMAGED)
 
   const key = process.env.TFLEET_PLAN_KEY
   // Whoever can swap the file could otherwise have any plan applied, without knowing the key.
