@@ -17,6 +17,10 @@ import { type Colour, count, type Paint } from './style.ts'
 const MAX_CONCERNS = 9
 const MAX_MODULES = 3
 
+const MAX_ROWS = 3
+const MIN_ROOM = 20
+const INDENT = ' '.repeat(12)
+
 /** Below this, one deployment's plan is its own summary. */
 const MANY_CHANGES = 6
 
@@ -86,13 +90,25 @@ export function drawConcerns(
   most = MAX_CONCERNS,
 ): string[] {
   const [shown, rest] = someOfEachKind(concerns, most)
+  const room = Math.max(width - INDENT.length, MIN_ROOM)
+  let spare = most - shown.length
   return [
-    ...shown.map(
-      ({ kind, text, ids }) =>
-        `  ${paint(COLOURS[kind], kind.padEnd(8))}  ${clip(`${someOf(ids, 1)}: ${text}`, width - 12)}`,
-    ),
+    ...shown.flatMap(({ kind, text, ids }, index) => {
+      // What forces a replacement, or makes an outlier, is at the end of its line.
+      const rows = 1 + Math.min(Math.ceil(spare / (shown.length - index)), MAX_ROWS - 1)
+      const [first, ...more] = wrap(`${someOf(ids, 1)}: ${text}`, room, rows)
+      spare -= more.length
+      return [`  ${paint(COLOURS[kind], kind.padEnd(8))}  ${first}`, ...more.map((line) => INDENT + line)]
+    }),
     ...(rest.length > 0
       ? [paint('bold', `  Also ${countConcerns(rest)}${run ? `: tfleet show ${run}` : '.'}`)]
       : []),
   ]
+}
+
+function wrap(text: string, width: number, rows: number): string[] {
+  if (text.length <= width || rows === 1) return [clip(text, width)]
+  const space = text.lastIndexOf(' ', width)
+  const end = space > 0 ? space : width
+  return [text.slice(0, end), ...wrap(text.slice(end).trimStart(), width, rows - 1)]
 }

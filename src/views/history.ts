@@ -55,6 +55,11 @@ export function titleOf({ command, subject }: RunSummary): string {
   return `${command} ${showPath(subject) || '.'}`
 }
 
+/** The files are first written before the question. Once approved, a run that never ended may have applied anything. */
+export function verdictOf({ outcome, approvals }: RunSummary): string {
+  return outcome === 'running' && !approvals.some(({ approved }) => approved) ? 'planned' : outcome
+}
+
 export function totalsOf({ counts, command }: RunSummary): string {
   return describeCounts(counts, command.startsWith('destroy'))
 }

@@ -1,10 +1,20 @@
 import type { Group } from '../review/group.ts'
 import type { RecordedDeployment, RunRecord } from '../run/history/record.ts'
 import { drawFailure } from './diagnostics.ts'
-import { titleOf, totalsOf } from './history.ts'
-import { type Concern, clip, countConcerns, describeLikeness, idsOf, overviewOf, someOf } from './overview.ts'
+import { titleOf, totalsOf, verdictOf } from './history.ts'
+import { groupBy } from './html/states.ts'
+import {
+  type Concern,
+  clip,
+  countConcerns,
+  describeLikeness,
+  idsOf,
+  nameOf,
+  overviewOf,
+  someOf,
+} from './overview.ts'
 import { drawGroup, tally } from './review.ts'
-import { asText, count, plain } from './style.ts'
+import { asText, count, type Paint, plain } from './style.ts'
 
 /** GitHub's limit on a comment is in characters, and no character is less than a byte. */
 const MAX_BYTES = 65_536
@@ -24,13 +34,18 @@ const SIGNS: Record<Concern['kind'], string> = {
   outlier: '🔍',
 }
 
+/** Tells a diff's sign from a value that starts like one. The views spell out every control character in a value. */
+const MARK = '\x01'
+const SIGN = new RegExp(`^( *)${MARK}([-+~])`)
+const markSigns: Paint = (_, text) => text.replace(/^ *(?=[-+~](?:$|\/))/, `$&${MARK}`)
+
 /** A comment for a pull request. What does not fit is counted, and failures and deletions are the last to go. */
 export function drawMarkdown(record: RunRecord): string {
-  const { deployments, outcome, error, commit } = record
+  const { deployments, error, commit } = record
   const { concerns, groups } = overviewOf(deployments)
   const changing = deployments.flatMap(({ review }) => (review?.hasChanges ? review : []))
   const head = [
-    `### tfleet ${code(clip(asText(titleOf(record)), 200))}: ${outcome === 'running' ? 'planned' : outcome}`,
+    `### tfleet ${code(clip(asText(titleOf(record)), 200))}: ${verdictOf(record)}`,
     [
       `**${totalsOf(record)}.**`,
       changing.length > 0 && tally(changing),
@@ -54,12 +69,11 @@ export function drawMarkdown(record: RunRecord): string {
   }
   const listed = fit(concerns, drawConcern)
   const likeness = fit(describeLikeness(groups).slice(0, MAX_MODULES), (line) => `- ${code(line)}`)
-  const failures = new Map(
-    deployments
-      .filter(({ error, review }) => error && !review?.refusal)
-      .map((each) => [JSON.stringify(each.error), each]),
+  const failures = groupBy(
+    deployments.filter(({ error, review }) => error && !review?.refusal),
+    ({ error }) => JSON.stringify(error),
   )
-  const folds = fit<Group | RecordedDeployment>([...failures.values(), ...groups], (item) =>
+  const folds = fit<Group | RecordedDeployment[]>([...failures.values(), ...groups], (item) =>
     'members' in item ? foldGroup(item) : foldFailure(item),
   )
 
@@ -85,18 +99,19 @@ function drawConcern({ kind, text, ids }: Concern): string {
 }
 
 function foldGroup(group: Group): string {
-  const { members, shared } = group
-  const title =
-    members.length > 1 ? `The same in ${members.length} deployments` : inline(someOf(idsOf(members), 1))
+  const { shared } = group
   // GitHub colours a line by its first character.
-  const lines = drawGroup(group, plain)
+  const lines = drawGroup(group, markSigns)
     .slice(1)
-    .map((line) => line.replace(/^( *)([-+~])(?=[ /])/, (_, indent, sign) => sign.replace('~', '!') + indent))
-  return fold(`${title}: ${shared.hasChanges ? tally([shared]) : 'no changes.'}`, lines)
+    .map((line) =>
+      line.replace(SIGN, (_, indent, sign) => sign.replace('~', '!') + indent).replaceAll(MARK, ''),
+    )
+  return fold(`${inline(nameOf(group))}: ${shared.hasChanges ? tally([shared]) : 'no changes.'}`, lines)
 }
 
-function foldFailure({ id, error }: RecordedDeployment): string {
-  return fold(`${inline(asText(id))} failed`, error ? drawFailure(error, plain) : [])
+function foldFailure(alike: RecordedDeployment[]): string {
+  const error = alike[0]?.error
+  return fold(`${inline(someOf(idsOf(alike), 3))} failed`, error ? drawFailure(error, plain) : [])
 }
 
 function fold(summary: string, lines: string[]): string {

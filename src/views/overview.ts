@@ -2,7 +2,7 @@ import type { Failure } from '../errors.ts'
 import { type Group, groupReviews } from '../review/group.ts'
 import { findOutliers, type Outlier } from '../review/outliers.ts'
 import { isDestructive } from '../review/protect.ts'
-import type { Change, Diff, Review } from '../review/review.ts'
+import type { Action, Change, Diff, Review } from '../review/review.ts'
 import { asText, count } from './style.ts'
 
 /** In the order that a person should look at them. */
@@ -41,6 +41,7 @@ export interface Overview {
   groups: Group[]
 }
 
+const LOSSES = new Set<Action>(['delete', 'replace', 'forget'])
 const MAX_TEXT = 240
 const MAX_VALUE = 60
 
@@ -63,7 +64,8 @@ export function overviewOf(findings: Finding[]): Overview {
     for (const [index, [kind, text]] of concernsIn(shared).entries())
       note(kind, text, idsOf(members), own[index]?.[1])
   }
-  for (const outlier of outliers) note('outlier', describeOutlier(outlier), idsOf(outlier.group.members))
+  for (const outlier of outliers.filter((each) => !isListedAlready(each)))
+    note('outlier', describeOutlier(outlier), idsOf(outlier.group.members))
 
   const odd = new Set(outliers.map(({ group }) => group))
   const rankOf = (group: Group) => {
@@ -91,6 +93,13 @@ export function overviewOf(findings: Finding[]): Overview {
 
 export function idsOf(reviews: { id: string }[]): string[] {
   return reviews.map(({ id }) => id)
+}
+
+/** Such as "logs: the same in 46 deployments". */
+export function nameOf({ members }: Group): string {
+  if (members.length === 1) return someOf(idsOf(members), 1)
+  const modules = new Set(members.map(({ id, labels }) => labels?.module ?? id))
+  return `${someOf([...modules], 3)}: the same in ${members.length} deployments`
 }
 
 /** Such as "a, b and 44 more". */
@@ -174,9 +183,7 @@ function concernsIn({ changes, commands, invocations, drift }: Review): [Concern
       const forcing = forcingIn(change)
       const why =
         forcing.length > 0 ? `, forced by ${forcing.join(', ')}` : reason ? `, because ${reason}` : ''
-      return action === 'delete' || action === 'replace' || action === 'forget'
-        ? [[action, address + why]]
-        : []
+      return LOSSES.has(action) ? [[action as Concern['kind'], address + why]] : []
     }),
     ...commands.map(({ origin, command }): [Concern['kind'], string] => [
       'command',
@@ -199,6 +206,10 @@ function forcingIn({ attributes }: Change): string[] {
       : []
   }
   return [...new Set(attributes.flatMap(({ key, diff }) => below(key, diff)))]
+}
+
+function isListedAlready({ group, what }: Outlier): boolean {
+  return group.shared.changes.some(({ address, action }) => address === what && LOSSES.has(action))
 }
 
 function describeOutlier({ what, here = 'no change', usually = 'no change', others }: Outlier): string {

@@ -22,11 +22,10 @@ export function paintFor(stream: { isTTY?: boolean }, env: NodeJS.ProcessEnv): P
   return stream.isTTY && env.TERM !== 'dumb' ? coloured : plain
 }
 
-/** Spells out what would move the cursor, recolour or reorder the screen, so that a value can't forge a review. */
+/** Spells out what would move the cursor, recolour or reorder the screen, or not be seen, so that a value can't forge a review. */
 export function asText(text: string): string {
-  return text.replace(
-    /[^\P{Cc}\t]|[\u202a-\u202e\u2066-\u2069]/gu,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  return text.replace(/[^\P{Cc}\t]|[\p{Cf}\p{Zl}\p{Zp}]/gu, (character) =>
+    character.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`),
   )
 }
 
