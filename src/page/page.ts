@@ -12,18 +12,21 @@ const filters = all<HTMLElement>('.filter')
 const chips = all<HTMLElement>('.chip', grid)
 const rows = all<HTMLElement>('tbody tr', grid)
 const texts = new Map<HTMLElement, string>()
+/** The numbers of the deployments that a plan, a concern or a module has narrowed the grid to. */
+let only: Set<string | undefined> | undefined
 
-function templateOf(element: HTMLElement | SVGElement): HTMLTemplateElement {
-  return document.getElementById(`d${element.dataset.open}`) as HTMLTemplateElement
+/** Markup that tfleet wrote, in which every value is escaped. */
+function detailOf(element: HTMLElement | SVGElement): string {
+  return document.getElementById(`d${element.dataset.open}`)?.textContent ?? ''
 }
 
 /** Less its upstreams' names, or a search for one module would find all that need it. */
 function textOf(chip: HTMLElement): string {
   const text =
     texts.get(chip) ??
-    all('h2, p, pre', templateOf(chip).content)
-      .map((part) => part.textContent)
-      .join(' ')
+    detailOf(chip)
+      .replace(/<nav.*?<\/nav>|<h3>.*?<\/h3>|<[^>]*>/g, '')
+      .replace(/&#(\d+);/g, (_, code) => String.fromCharCode(code))
       .toLowerCase()
   texts.set(chip, text)
   return text
@@ -33,15 +36,29 @@ function filter(): void {
   const words = search.value.toLowerCase().split(/\s+/).filter(Boolean)
   const states = filters
     .filter(({ ariaPressed }) => ariaPressed === 'true')
-    .map(({ dataset }) => dataset.state)
+    .map(({ dataset }) => dataset.state as string)
+  if (words.length > 0) only = undefined
   for (const chip of chips) {
-    const isWanted = states.length === 0 || states.includes(templateOf(chip).dataset.state)
-    chip.hidden = !(isWanted && words.every((word) => textOf(chip).includes(word)))
+    const isWanted = states.length === 0 || states.some((state) => chip.classList.contains(state))
+    const isAmong = only?.has(chip.dataset.open) ?? true
+    chip.hidden = !(isWanted && isAmong && words.every((word) => textOf(chip).includes(word)))
   }
   for (const row of rows) row.hidden = !row.querySelector('.chip:not([hidden])')
   const shown = chips.filter(({ hidden }) => !hidden)
   one('#found').textContent = shown.length === chips.length ? '' : `${shown.length} of ${chips.length}`
+  one<HTMLElement>('#clear').hidden = shown.length === chips.length
+  grid.classList.toggle('empty', shown.length === 0)
   rove(shown[0])
+}
+
+function showOnly(numbers: string | undefined): void {
+  only = numbers === undefined ? undefined : new Set(numbers.split(' '))
+  search.value = ''
+  for (const each of filters) each.ariaPressed = 'false'
+  filter()
+  detail.close()
+  one('#deployments').scrollIntoView()
+  grid.querySelector<HTMLElement>('[tabindex="0"]')?.focus()
 }
 
 /** The grid is one stop for Tab, however many chips it has. */
@@ -64,17 +81,16 @@ function neighbourOf(chip: HTMLElement, key: string): HTMLElement | undefined {
 }
 
 function activate(target: Element): void {
-  const element = target.closest<HTMLElement>('[data-open], [data-search], .filter, #theme')
+  const element = target.closest<HTMLElement>('[data-open], [data-only], .filter, #clear, #theme')
   if (target === detail) detail.close()
   if (!element) return
   if (element.dataset.open) {
-    one('#detail > div').replaceChildren(templateOf(element).content.cloneNode(true))
+    one('#detail > div').innerHTML = detailOf(element)
     if (!detail.open) detail.showModal()
+    detail.scrollTop = 0
     one<HTMLElement>('#detail button').focus()
-  } else if (element.dataset.search) {
-    search.value = `module=${element.dataset.search}`
-    filter()
-    search.focus()
+  } else if (element.matches('[data-only], #clear')) {
+    showOnly(element.dataset.only)
   } else if (element.id === 'theme') {
     const { dataset } = document.documentElement
     const isDark = dataset.theme

@@ -27,5 +27,5 @@ export function drawGrid(entries: Entry<RecordedDeployment>[]): Markup {
   return html`<div id="grid" class="card" role="group" aria-label="Deployments. Move with the arrow keys.">
     ${loose.length > 0 && html`<div class="loose">${loose.map((entry) => chip(entry))}</div>`}
     ${isTable && html`<table><thead><tr><th scope="col">Target</th>${modules.map((module) => html`<th scope="col">${module}</th>`)}</tr></thead><tbody>${rows()}</tbody></table>`}
-  </div>`
+  </div><p class="found"><output id="found" aria-live="polite"></output> <button id="clear" class="more" hidden>Show all</button></p>`
 }

@@ -21,18 +21,25 @@ function render(content: Content): string {
   return content === false || content === undefined ? '' : escaped(asText(String(content)))
 }
 
-function escaped(text: string): string {
-  return text.replace(/[&<>"']/g, (character) => `&#${character.charCodeAt(0)};`)
+function escaped(text: string, special = /[&<>"']/g): string {
+  return text.replace(special, (character) => `&#${character.charCodeAt(0)};`)
 }
 
-/** The terminal's drawing in a page. Its views spell out every control character, so these can mark the colours. */
-export function painted(draw: (paint: Paint) => string[]): Markup {
-  const [open, close] = ['\x01', '\x02']
-  const text = draw((colour, inner) => `${open}${colour} ${inner}${close}`)
-    .join('\n')
-    .replace(/^\n+/, '')
-  const spans = escaped(text)
-    .replace(new RegExp(`${open}(\\w+) `, 'g'), '<span class="$1">')
-    .replaceAll(close, '</span>')
+/** A line of a diff is tinted by its sign, unless it only opens a block that has changes. */
+const ROWS = { green: 'ins', red: 'del', yellow: 'mark' }
+const [OPEN, CLOSE] = ['\x01', '\x02']
+const SIGNED = new RegExp(`^ *${OPEN}(green|red|yellow(?!.*(?:[[{]|<<-EOT)$)) [-+~]${CLOSE} `)
+const COLOUR = new RegExp(`${OPEN}(\\w+) `, 'g')
+
+/** The terminal's drawing in a page. Its views spell out every control character, so two can mark the colours. */
+export function painted(draw: (paint: Paint) => string[]): Markup | undefined {
+  const lines = draw((colour, inner) => `${OPEN}${colour} ${inner}${CLOSE}`)
+  if (lines.length === 0) return undefined
+  const rows = lines.slice(lines.findIndex(Boolean)).map((line) => {
+    const tag = ROWS[SIGNED.exec(line)?.[1] as keyof typeof ROWS]
+    const text = `${escaped(line, /[&<>]/g)}\n`
+    return tag ? `<${tag}>${text}</${tag}>` : text
+  })
+  const spans = rows.join('').replace(COLOUR, '<span class="$1">').replaceAll(CLOSE, '</span>')
   return new Markup(`<pre tabindex="0">${spans}</pre>`)
 }

@@ -3,73 +3,55 @@ import { readFileSync } from 'node:fs'
 import type { Group } from '../../review/group.ts'
 import type { RecordedDeployment, RunRecord } from '../../run/history/record.ts'
 import { drawFailure } from '../diagnostics.ts'
-import { drawDeployment, factsOf, titleOf, totalsOf } from '../history.ts'
+import { titleOf } from '../history.ts'
 import {
   type Concern,
   countConcerns,
-  describeLikeness,
   idsOf,
+  nameOf,
   overviewOf,
   someOf,
   someOfEachKind,
 } from '../overview.ts'
 import { drawGroup, tally } from '../review.ts'
+import { count } from '../style.ts'
+import { drawDetail } from './detail.ts'
 import { drawGraph } from './graph.ts'
 import { drawGrid } from './grid.ts'
+import { drawHeader } from './header.ts'
 import { type Content, html, Markup, painted } from './markup.ts'
-import { chip, type Entry, groupBy, STATES, stateOf } from './states.ts'
+import { type Chips, chipsAmong, countStates, type Entry, plannedStateOf, STATES, stateOf } from './states.ts'
 import { drawTimeline } from './timeline.ts'
 
 const UNFOLDED_CONCERNS = 8
-const MAX_CHIPS = 3
-const MAX_UPSTREAMS = 20
+const MAX_CHIPS = 2
+const MAX_MEMBERS = 4
 /** Beyond these, plans are opened from the grid. */
 const MAX_GROUPS = 100
 
-type Chips = (ids: string[], most: number) => Content
-
 /** One page that loads nothing, and may run no script but its own. */
 export function drawPage(record: RunRecord): string {
-  const { deployments, outcome, error, run } = record
+  const { deployments, error, run } = record
   const entries = deployments.map((deployment, number) => ({
     number,
     deployment,
     state: stateOf(deployment),
   }))
-  const byId = new Map(entries.map((entry) => [entry.deployment.id, entry]))
-  const chips: Chips = (ids, most) => [
-    ids
-      .slice(0, most)
-      .map((id) =>
-        byId.has(id)
-          ? chip(byId.get(id) as Entry<RecordedDeployment>)
-          : html`<span class="more">${id}</span>`,
-      ),
-    ids.length > most && html`<span class="more">and ${ids.length - most} more</span>`,
-  ]
-  const { concerns, groups } = overviewOf(deployments)
-  const changing = deployments.flatMap(({ review }) => (review?.hasChanges ? review : []))
-  const [graph, timeline] = [drawGraph(entries), drawTimeline(entries)]
+  const chips = chipsAmong(entries)
+  const sections = sectionsOf(entries, chips)
   const [style = '', script = ''] = ['assets/page.css', 'dist/page/page.js'].map((path) =>
     readFileSync(new URL(`../../../${path}`, import.meta.url), 'utf8'),
   )
   const allowed = (text: string) => `'sha256-${hash('sha256', text, 'base64')}'`
-  const verdict = outcome === 'running' ? 'planned' : outcome
 
   return html`<!doctype html>
 <html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src ${allowed(style)}; script-src ${allowed(script)}">
 <title>tfleet ${titleOf(record)}</title><style>${new Markup(style)}</style></head><body>
-<header><div class="brand"><b>tfleet</b>${run && html`<span>Run ${run}</span>`}<button id="theme">Light / dark</button></div>
-<h1>${titleOf(record)} <span class="verdict ${verdict}">${verdict}</span></h1>
-<p class="lead">${totalsOf(record)}. ${changing.length > 0 && tally(changing)}</p>
-<dl>${factsOf(record).map(([name, value]) => html`<div><dt>${name}</dt><dd>${value}</dd></div>`)}</dl></header>
-<main>${error && html`<div class="card">${painted((paint) => drawFailure(error, paint))}</div>`}
-${concerns.length > 0 && section('Look at these first', countConcerns(concerns), drawConcerns(concerns, chips))}
-${section('Deployments', '', [drawFilters(entries), drawGrid(entries)])}
-${groups.length > 0 && section('Plans', describeLikeness(groups).slice(0, 3).join(' · '), drawGroups(groups))}
-${graph && section('Dependencies', 'Each module comes after those that point to it', html`<div class="card figure">${graph}</div>`)}
-${timeline && section('Timeline', 'Thin bars are plans, and thick ones applies', html`<div class="card figure">${timeline}</div>`)}
+<div class="brand"><b>tfleet</b>${run && html`<span>Run ${run}</span>`}<nav>${sections.map(({ id, title }) => html`<a href="#${id}">${title}</a>`)}</nav><button id="theme">Light / dark</button></div>
+${drawHeader(record, entries)}
+<main>${error && html`<div class="card alarm">${painted((paint) => drawFailure(error, paint))}</div>`}
+${sections.map(({ id, title, note, content }) => html`<section id="${id}"><h2>${title} <small>${note}</small></h2>${content}</section>`)}
 </main>
 <dialog id="detail" aria-label="A deployment"><form method="dialog"><button>Close <kbd>Esc</kbd></button></form><div></div></dialog>
 ${entries.map((entry) => drawDetail(entry, chips))}
@@ -77,8 +59,40 @@ ${entries.map((entry) => drawDetail(entry, chips))}
 `.source
 }
 
-function section(title: string, note: string, content: Content): Markup {
-  return html`<section><h2>${title} <small>${note}</small></h2>${content}</section>`
+function sectionsOf(entries: Entry<RecordedDeployment>[], chips: Chips) {
+  const { concerns, groups } = overviewOf(entries.map(({ deployment }) => deployment))
+  const changing = groups.flatMap(({ members, shared }) => (shared.hasChanges ? members : []))
+  const different = groups.filter(({ shared }) => shared.hasChanges).length
+  const [graph, timeline] = [drawGraph(entries), drawTimeline(entries)]
+  return [
+    {
+      id: 'first',
+      title: 'Look at these first',
+      note: countConcerns(concerns),
+      content: concerns.length > 0 && drawConcerns(concerns, chips),
+    },
+    { id: 'deployments', title: 'Deployments', content: [drawFilters(entries), drawGrid(entries)] },
+    {
+      id: 'plans',
+      title: 'Plans',
+      note:
+        different > 0 &&
+        `${count(different, 'different plan')} in ${count(changing.length, 'deployment')}: ${tally(changing)}`,
+      content: groups.length > 0 && drawGroups(groups, chips),
+    },
+    {
+      id: 'dependencies',
+      title: 'Dependencies',
+      note: 'Each module comes after those that point to it',
+      content: graph && html`<div class="card figure">${graph}</div>`,
+    },
+    {
+      id: 'timeline',
+      title: 'Timeline',
+      note: 'Thin bars are plans, and thick ones applies',
+      content: timeline && html`<div class="card figure">${timeline}</div>`,
+    },
+  ].filter(({ content }) => content)
 }
 
 function drawConcerns(concerns: Concern[], chips: Chips): Markup {
@@ -89,32 +103,26 @@ function drawConcerns(concerns: Concern[], chips: Chips): Markup {
 }
 
 function drawFilters(entries: Entry<RecordedDeployment>[]): Markup {
-  const states = groupBy(entries, ({ state }) => state)
-  const filters = Object.entries(STATES).flatMap(([state, { sign, words }]) =>
-    states.has(state)
-      ? html`<button class="filter ${state}" data-state="${state}" aria-pressed="false"><b>${sign}</b>${words} <span>${states.get(state)?.length}</span></button>`
-      : [],
+  const filters = countStates(entries).map(
+    ({ state, sign, words, amount }) =>
+      html`<button class="filter ${state}" data-state="${state}" aria-pressed="false"><b>${sign}</b>${words} <span>${amount}</span></button>`,
   )
-  return html`<div class="tools"><input id="search" type="search" aria-label="Search" placeholder="Search ids, resources, values and logs  ( / )">${filters}<output id="found" aria-live="polite"></output></div>`
+  return html`<div class="tools"><input id="search" type="search" aria-label="Search" placeholder="Search ids, resources, values and logs  ( / )">${filters}</div>`
 }
 
-function drawGroups(groups: Group[]): Content {
+function drawGroups(groups: Group[], chips: Chips): Content {
   const folds = groups.slice(0, MAX_GROUPS).map((group, index) => {
     const { members, shared } = group
-    const title = members.length > 1 ? `The same in ${members.length} deployments` : someOf(idsOf(members), 1)
-    return html`<details class="card" ${index === 0 && shared.hasChanges && 'open'}><summary><b>${title}</b> <span>${shared.hasChanges ? tally([shared]) : 'No changes.'}</span></summary>${painted((paint) => drawGroup(group, paint).slice(1))}</details>`
+    const state = shared.hasChanges ? plannedStateOf(shared) : 'unchanged'
+    const addresses = (members[1] ? shared : members[0])?.changes.map(({ address }) => address) ?? []
+    // The chips take the place of the heading and the list of ids.
+    const plan = painted((paint) => drawGroup(group, paint).slice(members[1] ? 2 : 1))
+    return html`<details class="plan" ${index === 0 && shared.hasChanges && 'open'}><summary><span class="chip ${state}" title="${STATES[state].words}"><b>${STATES[state].sign}</b></span><b class="title">${nameOf(group)}</b> <code>${someOf(addresses, 2)}</code> <span>${shared.hasChanges ? tally([shared]) : 'No changes.'}</span></summary>
+${members[1] && html`<div class="where">${chips(idsOf(members), MAX_MEMBERS)}</div>`}${plan}</details>`
   })
   return [
-    folds,
+    html`<div class="card">${folds}</div>`,
     groups.length > MAX_GROUPS &&
       html`<p class="more">${groups.length - MAX_GROUPS} more differ from these. Open each from the grid.</p>`,
   ]
-}
-
-/** It costs nothing until it is opened. */
-function drawDetail({ number, state, deployment }: Entry<RecordedDeployment>, chips: Chips): Markup {
-  const { id, labels = {}, needs } = deployment
-  return html`<template id="d${number}" data-state="${state}"><h2>${id} <span class="chip ${state}"><b>${STATES[state].sign}</b>${STATES[state].words}</span></h2>
-<p class="labels">${Object.entries(labels).map(([name, value]) => html`<code>${name}=${value}</code> `)}</p>
-${needs.length > 0 && html`<nav class="where">Needs ${chips(needs, MAX_UPSTREAMS)}</nav>`}${painted((paint) => drawDeployment(deployment, paint))}</template>`
 }

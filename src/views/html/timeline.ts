@@ -1,9 +1,11 @@
 import type { RecordedDeployment } from '../../run/history/record.ts'
 import { duration } from '../activity.ts'
 import { html, type Markup } from './markup.ts'
-import type { Entry } from './states.ts'
+import { type Entry, STATES } from './states.ts'
 
-const LANE_HEIGHT = 22
+const LANE_HEIGHT = 24
+/** The share of the run that a bar needs for its name to be of use. */
+const MIN_NAMED = 0.12
 
 /** A lane for each job, and a bar for each plan and apply. There is none before an apply. */
 export function drawTimeline(entries: Entry<RecordedDeployment>[]): Markup | undefined {
@@ -20,7 +22,11 @@ export function drawTimeline(entries: Entry<RecordedDeployment>[]): Markup | und
     const lane = free < 0 ? lanes.length : free
     lanes[lane] = to
     const look = phase === 'plan' ? 'planning' : state
-    return html`<rect class="bar ${look}" data-open="${number}" x="${percent(from)}" y="${lane * LANE_HEIGHT + (phase === 'plan' ? 6 : 0)}" width="${percent(to - from)}" height="${phase === 'plan' ? 6 : 18}" rx="2"><title>${deployment.id}: ${phase}, ${duration(to - from)}</title></rect>`
+    const name =
+      phase === 'apply' &&
+      to - from > end * MIN_NAMED &&
+      html`<svg class="name" x="${percent(from)}" y="${lane * LANE_HEIGHT}" width="${percent(to - from)}" height="18"><text x="6" y="13">${STATES[state].sign} ${deployment.id}, ${duration(to - from)}</text></svg>`
+    return html`<rect class="bar ${look}" data-open="${number}" x="${percent(from)}" y="${lane * LANE_HEIGHT + (phase === 'plan' ? 6 : 0)}" width="${percent(to - from)}" height="${phase === 'plan' ? 6 : 18}" rx="2"><title>${deployment.id}: ${phase}, ${duration(to - from)}</title></rect>${name}`
   })
   const height = lanes.length * LANE_HEIGHT + 20
   const ticks = [0, 1, 2, 3, 4].map(
