@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs'
 import { writeFile } from 'node:fs/promises'
 import { dirname, resolve } from 'node:path'
 import { badInput } from '../errors.ts'
@@ -5,7 +6,7 @@ import { checkDestination } from '../files.ts'
 import type { About } from '../run/history/chronicle.ts'
 import type { RunRecord } from '../run/history/record.ts'
 import { Host } from '../run/host.ts'
-import type { RunOptions, RunResult, ViewOptions } from '../run/options.ts'
+import type { PlanOptions, RunOptions, RunResult, ViewOptions } from '../run/options.ts'
 import type { Request } from '../run/request.ts'
 import { withoutCredentials } from '../values/credentials.ts'
 
@@ -49,10 +50,21 @@ function subjectOf(request: Request): { subject: string; checkout: string } {
   }
 }
 
+/** A flag whose value was forgotten takes the next word, which may be one of the user's own files. */
+const OWN_FILE = /\.(tf|tofu|tfvars|tfstate|tfleet|hcl|json|ya?ml)$/
+
 /** Says whether any is asked for. */
-export async function checkViews({ markdownFile, htmlFile }: ViewOptions): Promise<boolean> {
+export async function checkViews({ markdownFile, htmlFile, saveTo }: PlanOptions): Promise<boolean> {
   const files = [markdownFile, htmlFile].filter((file) => file !== undefined)
-  for (const file of files) await checkDestination(file)
+  const taken = new Set(saveTo === undefined ? [] : [resolve(saveTo)])
+  for (const file of files) {
+    if (taken.has(resolve(file)))
+      throw badInput({ file }, 'two flags would write this file. Give each its own.')
+    if (OWN_FILE.test(file) && existsSync(file))
+      throw badInput({ file }, 'this is not a review, and would be overwritten.')
+    taken.add(resolve(file))
+    await checkDestination(file)
+  }
   return files.length > 0
 }
 

@@ -10,3 +10,5 @@ if (['plan', 'apply', 'destroy', 'output', 'orga-deployer', 'terrakube', 'resume
 }
 const { runProgram } = await import('./program.ts')
 process.exitCode = await runProgram(args).finally(dismissSupervisor)
+// Temporal's runtime would keep a worker that failed to start alive.
+if (verb === 'worker') process.exit()

@@ -17,7 +17,7 @@ export class Reporter {
   readonly #activity = new Activity()
   readonly #errors = new Map<string, Failure>()
   #timer: NodeJS.Timeout | undefined
-  #run: string | undefined
+  #phase: (RunEvent & { type: 'phase' }) | undefined
   #paused = false
 
   constructor(people: Screen, verbose = false) {
@@ -25,8 +25,13 @@ export class Reporter {
     this.#verbose = verbose
   }
 
+  /** The command line does not always say: the run may be a saved one, or resumed. */
+  get isDestroying(): boolean {
+    return this.#phase?.command?.startsWith('destroy') === true
+  }
+
   get canvas(): Canvas {
-    return { paint: this.#people.paint, width: this.#people.size?.columns, run: this.#run }
+    return { paint: this.#people.paint, width: this.#people.size?.columns, run: this.#phase?.run }
   }
 
   /** Errors and warnings go to standard error. Neighbours for one screen share a write, as a script can print millions. */
@@ -58,7 +63,7 @@ export class Reporter {
       event,
       Math.min(Date.now(), ('at' in event && event.at) || Infinity),
     )
-    if (event.type === 'phase') this.#run = event.run
+    if (event.type === 'phase') this.#phase = event
     if (event.type === 'phase' && this.#people.size)
       this.#timer ??= setInterval(() => this.#refresh(), TICK_MS).unref()
     if (event.type === 'status' && event.error) this.#errors.set(event.id, event.error)

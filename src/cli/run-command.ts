@@ -85,20 +85,20 @@ export function runCommand(
   flags: RunFlags,
   planArguments: string[],
 ): Promise<number> {
-  return watchRun(verb, flags, () => jobOf(verb, folders, flags, planArguments))
+  return watchRun(flags, () => jobOf(verb, folders, flags, planArguments))
 }
 
 /** Has a job done whose result is a run's, shows all of it, and returns the exit code. */
-export async function watchRun(verb: Verb, flags: RunFlags, describe: () => Promise<Job>): Promise<number> {
+export async function watchRun(flags: RunFlags, describe: () => Promise<Job>): Promise<number> {
   const people = flags.json ? stderr : stdout
   const reporter = new Reporter(people, flags.verbose)
-  const question = QUESTIONS[verb === 'destroy' ? verb : 'apply']
   const watch = (job: Job) => {
     const isOnWorkers = job.call === 'resume' || job.options.temporal !== undefined
     return supervise<RunResult>(job, {
       draw: (events) => reporter.draw(events),
       presses: isOnWorkers ? CANCELLING : undefined,
       async ask(cancel) {
+        const question = QUESTIONS[reporter.isDestroying ? 'destroy' : 'apply']
         const typed = await reporter.whileStill(() => readAnswer(question, cancel, stderr))
         // A terminal that closes must not reject a run that can wait.
         return typed === undefined && isOnWorkers ? 'leave' : typed === 'yes'
@@ -113,7 +113,7 @@ export async function watchRun(verb: Verb, flags: RunFlags, describe: () => Prom
       return { outcome: error.code === 'INTERRUPTED' ? 'interrupted' : 'failed', deployments: [], error }
     })
   if (result.deployments.length > 0 || !(result.error || result.outcome === 'running'))
-    await people.print(drawSummary(result, verb === 'destroy', reporter.canvas))
+    await people.print(drawSummary(result, reporter.isDestroying, reporter.canvas))
   if (flags.out && result.outcome === 'succeeded')
     await people.print([`Saved. To apply it: tfleet apply --plan ${asText(flags.out)}`])
   if (result.error) await stderr.print(drawFailure(result.error, stderr.paint))

@@ -35,7 +35,7 @@ export function addWorkerCommands(program: Command, setExitCode: (code: number) 
     const options = { showSensitive, markdownFile: markdown, htmlFile: html }
     if (isOnWorkers(run))
       return setExitCode(
-        await watchRun('apply', flags, async () => ({
+        await watchRun(flags, async () => ({
           call: 'resume',
           request,
           options,

@@ -27,6 +27,7 @@ export class Host {
   readonly #broken = new AbortController()
   readonly #lockFiles: Context['lockFiles']
   readonly #providerHost: Context['providerHost']
+  #command: string | undefined
   #lastEvent: Promise<void> = Promise.resolve()
 
   constructor(options: RunOptions, learnt = nothingLearnt()) {
@@ -61,6 +62,10 @@ export class Host {
     return this.#lastEvent
   }
 
+  announce(phase: 'plan' | 'apply', total: number): Promise<void> {
+    return this.emit({ type: 'phase', phase, total, run: this.chronicle?.run, command: this.#command })
+  }
+
   /** Does some work as one run of the history. */
   async record<Result extends Ending>(
     about: Omit<About, 'unmasked'>,
@@ -68,6 +73,7 @@ export class Host {
   ): Promise<Result & { run?: string }> {
     const chronicle = await Chronicle.open({ ...about, unmasked: this.showSensitive })
     this.chronicle = chronicle
+    this.#command = about.command
     const result = await work().catch(async (error) => {
       await chronicle.close({ outcome: 'failed', deployments: [], error: toFailure(error) })
       throw error

@@ -26,7 +26,7 @@ export type RunEvent =
   /** Temporal at this address has the run, which from now on outlives the caller. */
   | { type: 'started'; id?: undefined; run: string; address: string }
   /** This many deployments are now to be planned, or applied. */
-  | { type: 'phase'; id?: undefined; phase: 'plan' | 'apply'; total: number; run?: string }
+  | { type: 'phase'; id?: undefined; phase: 'plan' | 'apply'; total: number; run?: string; command?: string }
   /** A deployment's plan or apply has ended. */
   | { type: 'status'; id: string; status: Status; reason?: string; error?: Failure; at?: number }
   /** What an Orga Deployer command has found, before it asks. */

@@ -49,7 +49,7 @@ export class Run {
   }
 
   async plan(): Promise<void> {
-    await this.#announce('plan', this.#tasks.size)
+    await this.#around.host.announce('plan', this.#tasks.size)
     for (const task of await this.#drive(this.#around.graph.planOrder, (task) => task.firstPlan()))
       await task.skip()
     await this.#refuseSharedStates()
@@ -119,7 +119,7 @@ export class Run {
   async #apply(approval: Approval): Promise<void> {
     const { graph, host } = this.#around
     if (!host.stop.drain.aborted) await graph.begin?.()
-    await this.#announce('apply', this.#pending().length)
+    await host.announce('apply', this.#pending().length)
     for (const stage of graph.applyStages)
       for (const task of await this.#drive(stage, (task) => task.apply(approval)))
         if (task.pending) await task.skip()
@@ -127,11 +127,6 @@ export class Run {
 
   #pending(): Task[] {
     return [...this.#tasks.values()].filter((task) => task.pending)
-  }
-
-  #announce(phase: 'plan' | 'apply', total: number): Promise<void> {
-    const { host } = this.#around
-    return host.emit({ type: 'phase', phase, total, run: host.chronicle?.run })
   }
 
   /** In place of all the other steps, for a run that is approved already: each plan is applied as soon as it is made. */

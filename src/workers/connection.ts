@@ -38,6 +38,10 @@ function readSettings() {
     return loadClientConnectConfig()
   } catch (error) {
     // A parser's message goes on to quote the file, which may hold a key.
-    throw badInput({ file: "Temporal's settings" }, messageOf(error).split('\n')[0] as string)
+    throw badInput(
+      { file: "Temporal's settings" },
+      messageOf(error).split('\n')[0] as string,
+      'Check the TEMPORAL_* variables, and that temporal.toml has a [profile.NAME] section.',
+    )
   }
 }

@@ -12,6 +12,15 @@ withAnEngine('a saved run', (engine) => {
     for (const _ of ['empty', 'older']) expect((await box.tfleet('plan', '--out', 'empty')).code).toBe(0)
   })
 
+  test('and a review are never written over each other, or over a configuration', async () => {
+    const box = sandbox(engine, { 'main.tf': ONE_RESOURCE })
+    expect((await box.tfleet('plan', '--out', 'x', '--html', './x')).stderr).toContain(
+      'two flags would write',
+    )
+    expect((await box.tfleet('plan', '--markdown', 'main.tf')).stderr).toContain('would be overwritten')
+    expect([box.has('x'), box.read('main.tf')]).toEqual([false, ONE_RESOURCE])
+  })
+
   test('is damaged if its checksum is right but its content is not', async () => {
     const box = sandbox(engine, { run: `tfleet saved run 1 plain ${hash('sha256', 'abc')}\nabc` })
     expect((await box.tfleet('apply', '--plan', 'run')).stderr).toContain('it is damaged. [BAD_INPUT]')

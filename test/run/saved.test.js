@@ -201,7 +201,9 @@ withAnEngine(
       expect((await box.one('destroy', '--check', '--out', box.file)).code).toBe(0)
       expect(await box.refusal()).toContain('PROTECTED')
       expect((await box.two('apply', '--within', box.file)).json.error.code).toBe('PROTECTED')
-      expect((await box.two('apply', '--plan', box.file, '--allow-destroy', '*')).code).toBe(0)
+      expect((await box.two('apply', '--plan', box.file, '--allow-destroy', '*')).stderr).toMatch(
+        /Done: \d destroyed/,
+      )
       expect(box.journal()).toEqual(['+a', '+b', '-b', '-a'])
     })
 

@@ -13,7 +13,7 @@ export function isolatedEnvironment(toolchain) {
     TF_CLI_CONFIG_FILE: toolchain.cliConfiguration,
     CHECKPOINT_DISABLE: '1',
     AWS_EC2_METADATA_DISABLED: 'true',
-    TEMPORAL_CONFIG_FILE: '/dev/null',
+    TEMPORAL_CONFIG_FILE: '/nonexistent',
     AWS_CONFIG_FILE: '/dev/null',
     AWS_SHARED_CREDENTIALS_FILE: '/dev/null',
   }

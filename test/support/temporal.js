@@ -44,7 +44,7 @@ export async function startTemporal(executable, folder) {
   const address = `127.0.0.1:${port}`
   const args = ['server', 'start-dev', '--headless', '--ip', '127.0.0.1', '--port', String(port)]
   if (folder) args.push('--db-filename', join(folder, 'temporal.db'))
-  let server = await startService(executable, args, address)
+  let server = await startService(executable, args, `:${port}`)
   const connection = await Connection.connect({ address })
   const client = new Client({ connection, identity: 'test' })
   return {
@@ -53,7 +53,7 @@ export async function startTemporal(executable, folder) {
     async restart(downMs) {
       await server.stop()
       await setTimeout(downMs)
-      server = await startService(executable, args, address)
+      server = await startService(executable, args, `:${port}`)
     },
     /** That of each execution of a run, the oldest first. */
     async historiesOf(run) {

@@ -117,7 +117,7 @@ needing(['temporal'], 'with stand-ins for the activities', () => {
     const histories = await temporal.historiesOf('run')
     expect(histories.length).toBeGreaterThan(3)
     if (process.env.RECORD) {
-      const { historyToJSON } = await import('@temporalio/common/lib/proto-utils.js')
+      const { historyToJSON } = await import('@temporalio/common/proto-utils')
       writeFileSync(
         join(RECORDED, `${process.env.RECORD}.json.gz`),
         gzipSync(`[${histories.map(historyToJSON)}]`),

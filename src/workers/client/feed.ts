@@ -13,7 +13,6 @@ import type { RunStore } from '../run-store.ts'
 /** Turns a run's progress and its documents into the events and results of a local run, from its start on. */
 export class Feed {
   nodes: Shown['listing']['nodes'] = []
-  readonly #run: string
   readonly #shown: RunStore['shown']
   readonly #host: Host
   readonly #results: (DeploymentResult | undefined)[] = []
@@ -23,8 +22,7 @@ export class Feed {
   #review: Shown['review'] | undefined
   #phase: 'plan' | 'apply' | undefined
 
-  constructor(run: string, shown: RunStore['shown'], host: Host) {
-    this.#run = run
+  constructor(shown: RunStore['shown'], host: Host) {
     this.#shown = shown
     this.#host = host
   }
@@ -151,6 +149,6 @@ export class Feed {
 
   #announce(phase: 'plan' | 'apply', total: number): Promise<void> {
     this.#phase = phase
-    return this.#host.emit({ type: 'phase', phase, total, run: this.#run })
+    return this.#host.announce(phase, total)
   }
 }

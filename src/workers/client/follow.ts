@@ -37,9 +37,9 @@ export class Follower {
   #wasStuck = false
 
   constructor(following: Following) {
-    const { run, documents, host, options } = following
+    const { documents, host, options } = following
     this.#following = following
-    this.#feed = new Feed(run, documents.shown, host)
+    this.#feed = new Feed(documents.shown, host)
     this.#approval = new Approval(host, { approve: options.approve })
   }
 
