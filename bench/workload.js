@@ -18,7 +18,7 @@ import { startMoto } from '../test/support/moto.js'
 import { mustRun } from './measure.js'
 import { measureTree } from './tree.js'
 
-const BUCKET = 'org-12-state'
+export const BUCKET = 'org-12-state'
 const REGIONS = ['us-east-1', 'eu-west-1']
 
 const TERRAGRUNT_ROOT = `
@@ -164,6 +164,16 @@ export async function openWorkload(toolchain, accountCount) {
           )
       }
       return found.sort()
+    },
+    /** What each of tfleet's states tracks. */
+    async states() {
+      const keys = (await moto.text('s3', `/${BUCKET}?list-type=2`)).match(/org-12\/[^<]*\.tfstate(?=<)/g)
+      return Promise.all(
+        keys.map(async (key) => {
+          const { resources, outputs } = JSON.parse(await moto.text('s3', `/${BUCKET}/${key}`))
+          return { key, resources, outputs }
+        }),
+      )
     },
     async close() {
       await moto.stop()
