@@ -1,12 +1,15 @@
-import { createHash } from 'node:crypto'
-import { mkdir, readdir, readFile, rm } from 'node:fs/promises'
+import { createHash, randomUUID } from 'node:crypto'
+import { link, mkdir, readdir, readFile, rm } from 'node:fs/promises'
 import { dirname, join } from 'node:path'
 import writeAtomically from 'write-file-atomic'
 import { ifPresent, PRIVATE_FILE, PRIVATE_FOLDER } from '../files.ts'
 import type { Store } from './store.ts'
 
-/** Its conditions are not atomic. They need not be: a writer holds the operating system's lock on the folder. */
-export function folderStore(folder: string): Store {
+/**
+ * A ledger's writer holds the operating system's lock on the folder, so its conditions need not be atomic.
+ * With `manyWriters`, only one of them can create a key. That takes hard links, which not every disk has.
+ */
+export function folderStore(folder: string, { manyWriters = false } = {}): Store {
   const versionOf = (bytes: Buffer) => createHash('sha1').update(bytes).digest('hex')
   const get: Store['get'] = async (key) => {
     const bytes = await ifPresent(readFile(join(folder, key)))
@@ -18,6 +21,8 @@ export function folderStore(folder: string): Store {
     async put(key, bytes, expected) {
       if (expected !== undefined && ((await get(key))?.version ?? null) !== expected) return 'conflict'
       await mkdir(dirname(join(folder, key)), PRIVATE_FOLDER)
+      if (manyWriters && expected === null)
+        return (await create(join(folder, key), bytes)) ? versionOf(bytes) : 'conflict'
       await writeAtomically(join(folder, key), bytes, PRIVATE_FILE)
       return versionOf(bytes)
     },
@@ -27,4 +32,15 @@ export function folderStore(folder: string): Store {
       for (const key of keys) await rm(join(folder, key), { force: true })
     },
   }
+}
+
+async function create(file: string, bytes: Buffer): Promise<boolean> {
+  const draft = `${file}.${randomUUID()}`
+  await writeAtomically(draft, bytes, PRIVATE_FILE)
+  return link(draft, file)
+    .then(
+      () => true,
+      (error) => (error.code === 'EEXIST' ? false : Promise.reject(error)),
+    )
+    .finally(() => rm(draft, { force: true }))
 }

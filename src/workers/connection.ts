@@ -23,7 +23,11 @@ export async function connect<Connection>(
 }
 
 export function unavailable(address: string, error: unknown): TfleetError {
-  const causes = [error, (error as Error).cause].filter(Boolean).map(messageOf)
+  const causes = [error, (error as Error).cause]
+    .filter(Boolean)
+    .map(messageOf)
+    // The worker's core prints a whole gRPC status.
+    .map((cause) => /message: "(.*?)", /.exec(cause)?.[1] ?? cause)
   return new TfleetError(
     'TEMPORAL_UNAVAILABLE',
     `Temporal at ${address} can't be used: ${causes.join(': ')}`,

@@ -30,14 +30,19 @@ export interface Shown {
     refused: DeploymentResult[]
     /** The ids of those with changes. */
     changing: string[]
+    /** Whether one of those has left the fleet. */
+    prunes: boolean
     pending: number
     error?: Failure
     plans: Digest
   }
   /** Part of what a step has said. */
   log: { events: RunEvent[] }
-  claim: { worker: string; nonce: string }
-  result: StepEnd & Omit<Handover, 'plan'> & { at: number; plan?: Digest; knowledge?: Digest }
+  /** The right to begin an apply, which is given once. With no `worker`, it was forfeited. */
+  claim: { worker?: string; nonce: string }
+  ended: true
+  result: StepEnd &
+    Omit<Handover, 'plan'> & { at: number; plan?: Digest; knowledge?: Digest; refusesRun?: boolean }
   failure: Failure
 }
 
@@ -70,6 +75,8 @@ export interface Private {
   plan: Handover & {
     /** The folders of the worker that made it. */
     madeIn: Pick<OnWorker, 'area' | 'checkout'>
+    /** The ledger's digest of the variables that it was made with. */
+    environment?: string
     /** For one with nothing to apply: what to record once the run is approved. */
     changes?: Changes<LedgerRecord>
   }

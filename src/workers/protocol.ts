@@ -139,6 +139,8 @@ export interface Activities {
   review(ref: OpenedRef, marks: Mark[]): Promise<Reviewed | Refusal>
   begin(ref: OpenedRef, review: Digest): Promise<Partial<Refusal>>
   apply(ref: OpenedRef, step: ApplyStep): Promise<StepEnd>
+  /** For an apply that gave no result. Says whether it had not begun, and sees to it that it never will. */
+  forfeit(ref: RunRef, step: string): Promise<boolean>
   finish(ref: RunRef): Promise<Partial<Refusal>>
 }
 

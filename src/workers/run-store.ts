@@ -19,7 +19,9 @@ export async function openStore(address: string): Promise<OpenStore> {
   if (!bucket && (address === '' || address.includes('://')))
     throw badInput({ file: '--store' }, 'it must be a folder, or s3://BUCKET/PREFIX.')
   const opened = bucket ? await (await import('../ledger/s3.ts')).Bucket.open({ bucket }) : undefined
-  const store = opened ? opened.storeAt(prefix && `${prefix}/`) : folderStore(resolve(address))
+  const store = opened
+    ? opened.storeAt(prefix && `${prefix}/`)
+    : folderStore(resolve(address), { manyWriters: true })
   const fail = (error: NodeJS.ErrnoException) =>
     Promise.reject(failure(store, messageOf(error) || String(error.code ?? error.name)))
   return {

@@ -21,6 +21,7 @@ import {
   type Activities,
   ANSWER_SIGNAL,
   type Answer,
+  type ApplyStep,
   type Digest,
   Mark,
   type OpenedRef,
@@ -42,6 +43,9 @@ const WATCHED: ActivityOptions = {
 }
 const RETRIED: ActivityOptions = { ...WATCHED, retry: { maximumAttempts: 5, maximumInterval: '2 seconds' } }
 const ONCE: ActivityOptions = { ...WATCHED, retry: { maximumAttempts: 1 } }
+
+/** How often an apply is offered again after workers that took it and never began it. */
+const MAX_FORFEITS = 4
 
 const control = proxyActivities<Activities>(RETRIED)
 
@@ -83,6 +87,7 @@ class RunOnWorkers {
     if (!question || question.approved !== undefined) return
     question.approved = approved === true
     this.progress.decisions.push({
+      review,
       approved: question.approved,
       by,
       at: new Date().toISOString(),
@@ -140,7 +145,8 @@ class RunOnWorkers {
     const { marks } = this.progress
     const { planNeeds } = await this.#readShape()
     const isWhole = await this.#drive(planNeeds, Mark.unplanned, async (node) => {
-      if (marks[node] === Mark.unplanned) await this.#step(node, RETRIED, (on) => on.plan(this.#ref, node))
+      if (marks[node] === Mark.unplanned)
+        this.#note(node, (await this.#step(node, RETRIED, (on) => on.plan(this.#ref, node))).mark)
       return marks[node] === Mark.pending || marks[node] === Mark.done
     })
     return isWhole ? 'reviewing' : 'planning'
@@ -181,15 +187,21 @@ class RunOnWorkers {
     const { marks, steps, questions, review = '' } = this.progress
     const { applyNeeds } = await this.#readShape()
     const isWhole = await this.#drive(applyNeeds, Mark.pending, async (node) => {
+      let forfeits = 0
       while (marks[node] === Mark.pending && !this.#stop.signal.aborted) {
         const asked = questions.find((each) => each.node === node)
         if (asked && !(await this.#isAnswered(asked))) break
-        if (asked?.approved === false) marks[node] = Mark.declined
-        else {
-          const step = { node, step: steps[node] as number, review, plan: asked?.review }
-          const { question } = await this.#step(node, ONCE, (on) => on.apply(this.#ref, step))
-          if (question) questions.push({ review: question, node })
+        if (asked?.approved === false) {
+          marks[node] = Mark.declined
+          break
         }
+        const step = { node, step: steps[node] as number, review, plan: asked?.review }
+        const end = await this.#step(node, ONCE, (on) => on.apply(this.#ref, step))
+        const isOfferedAgain =
+          end.mark === Mark.lost && (await this.#neverBegan(step)) && ++forfeits <= MAX_FORFEITS
+        this.#note(node, isOfferedAgain ? Mark.pending : end.mark)
+        if (isOfferedAgain && asked) questions.push(asked)
+        if (end.question) questions.push({ review: end.question, node })
       }
       return node >= marks.length || marks[node] === Mark.done
     })
@@ -211,7 +223,7 @@ class RunOnWorkers {
     return true
   }
 
-  async #step(
+  #step(
     node: number,
     options: ActivityOptions,
     call: (on: Activities) => Promise<StepEnd>,
@@ -224,16 +236,23 @@ class RunOnWorkers {
       taskQueue: queues[queueOf[node] as number],
       activityId: stepName(node, step),
     })
-    const end = await call(on).catch((error): StepEnd => {
+    return call(on).catch((error): StepEnd => {
       // An activity that has started answers a cancellation with its result, so this one never started.
       if (isCancellation(error)) return { mark: Mark.skipped }
       progress.fault = rootCause(error)
       return { mark: Mark.lost }
     })
-    progress.marks[node] = end.mark
-    if (end.mark !== Mark.skipped) progress.steps[node] = step + 1
+  }
+
+  #note(node: number, mark: Mark): void {
+    const { marks, steps } = this.progress
+    marks[node] = mark
+    if (mark !== Mark.skipped) steps[node] = (steps[node] as number) + 1
     if (workflowInfo().historyLength > this.#start.longHistory) this.#stop.abort()
-    return end
+  }
+
+  #neverBegan({ node, step }: ApplyStep): Promise<boolean> {
+    return control.forfeit(this.#ref, stepName(node, step)).catch(() => false)
   }
 
   /** Waits for as long as it takes, unless the run stops. */

@@ -1,6 +1,7 @@
+import { setTimeout } from 'node:timers/promises'
 import { expect, onTestFinished, test } from 'vitest'
 import { byId, node } from '../support/fleet.js'
-import { until } from '../support/sandbox.js'
+import { ONE_RESOURCE, until } from '../support/sandbox.js'
 import { withAnEngine } from '../support/toolchain.js'
 import { runIn, withCluster } from '../support/workers.js'
 
@@ -10,8 +11,8 @@ withAnEngine(
   'with a store on S3',
   (engine) => {
     const cluster = withCluster(() => 's3://store/shared')
-    async function startWorker() {
-      const worker = await cluster.startWorker()
+    async function startWorker(env) {
+      const worker = await cluster.startWorker([], env)
       onTestFinished(() => worker.stop())
       return worker
     }
@@ -56,8 +57,18 @@ withAnEngine(
     })
 
     test('a run outlives its command, its server and its workers while it waits, and the command again while it applies', async () => {
-      const box = cluster.fleet(engine, { modules: { a: gated('a'), b: node('a') } })
-      const first = await startWorker()
+      const box = cluster.fleet(
+        engine,
+        {
+          modules: {
+            a: gated('a'),
+            b: node('a'),
+            c: { root: './keyed', inputs: { key: '${{ secret.KEY }}' } },
+          },
+        },
+        { 'keyed/main.tf': `variable "key" {}\n${ONE_RESOURCE}` },
+      )
+      const first = await startWorker({ KEY: 'old' })
       const starter = box.startOnWorkers('apply')
       const run = await until(() => runIn(starter.seen.stdout))
       starter.child.kill('SIGKILL')
@@ -74,16 +85,38 @@ withAnEngine(
         '--review',
         ...waitingFor,
       ])
-      await startWorker()
+      await startWorker({ KEY: 'new' })
       await until(() => box.has('a.started'))
       approver.child.kill('SIGKILL')
       box.write({ go: '' })
 
       const { code, json } = await box.resume(run)
-      expect([code, byId(json), box.journal()]).toEqual([0, { a: 'applied', b: 'applied' }, ['+a', '+b']])
+      expect([code, byId(json), box.journal()]).toEqual([
+        0,
+        { a: 'applied', b: 'applied', c: 'applied' },
+        ['+a', '+b'],
+      ])
+      // The ledger has the key that the plan was made with, and not that of the worker that applied it.
+      box.env.KEY = 'new'
+      expect(await box.standing()).toMatchObject({ a: 'unchanged', c: expect.stringContaining('a secret') })
       expect(
         await cluster.moto.text('s3', `/store?list-type=2&prefix=shared/runs/${run}/private`),
       ).not.toContain('<Key>')
+    })
+
+    test('a run that is cancelled while there is no worker is never applied', async () => {
+      const box = cluster.fleet(engine, { modules: { a: node() } })
+      const { child, seen, done } = box.startOnWorkers('apply', '--auto-approve')
+      await until(() => seen.stderr.includes('No worker has taken up this run'))
+      child.kill('SIGINT')
+      await setTimeout(200)
+      child.kill('SIGINT')
+      expect((await done).code).toBe(130)
+      await startWorker()
+      expect([(await box.resume(runIn(seen.stdout))).json.outcome, box.journal()]).toEqual([
+        'interrupted',
+        [],
+      ])
     })
 
     test('a worker that is stopped lets its engine save its state', async () => {

@@ -146,6 +146,20 @@ withAnEngine(
       expect(await worker.stop('SIGTERM')).toBe(0)
     })
 
+    test('a variable that nobody has stops the whole apply, and a prune needs an approval that names it', async () => {
+      const box = cluster.fleet(engine, {
+        modules: { a: node(), b: rooted('node', { name: '${{ secret.NOPE }}' }) },
+      })
+      const { json, stderr } = await box.onWorkers('apply', '--auto-approve')
+      expect([json.error.code, box.journal()]).toEqual(['BAD_INPUT', []])
+      expect(stderr).toMatch(/fleet\.yaml:\d+.*secret\.NOPE }} is set neither/)
+
+      await box.apply('--only', 'a')
+      box.setFleet({ modules: {} })
+      const { run } = (await box.onWorkers('apply', '--detach')).json
+      expect([(await box.resume(run, '--approve')).json.outcome, box.journal()]).toEqual(['waiting', ['+a']])
+    })
+
     test('cancelling lets the engine save its state, and frees the ledger', async () => {
       const box = cluster.fleet(engine, { modules: { a: rooted('gated', { name: 'a' }), b: node('a') } })
       const { child, done } = box.startOnWorkers('apply', '--auto-approve', '--json')

@@ -52,17 +52,19 @@ needing(['temporal'], 'with stand-ins for the activities', () => {
       applyNeeds: needs,
     })
     const applied = []
+    const gone = () => Object.assign(ApplicationFailure.create({ message: 'gone' }), { stack: '' })
     const activities = {
       open: async () => ({ opened: 'o', listing: 'l', shape: 's', pages: 2 }),
       page: async (_ref, _shape, page) => (page === 0 ? shape.slice(0, 100) : shape.slice(100)),
       plan: async () => ({ mark: Mark.pending }),
       review: async () => ({ review: 'whole', failed: [], next: 'ask' }),
       begin: async () => ({}),
-      async apply(_ref, { node, plan }) {
+      forfeit: async (_ref, step) => step === `${ASKS}.2`,
+      async apply(_ref, { node, step, plan }) {
+        if (node === ASKS && step === 2) throw gone()
         if ([ASKS, REFUSED].includes(node) && !plan) return { mark: Mark.pending, question: `later ${node}` }
         applied.push(node)
-        if (node === LOST - 1)
-          throw Object.assign(ApplicationFailure.create({ message: 'gone' }), { stack: '' })
+        if (node === LOST - 1) throw gone()
         return { mark: Mark.done }
       },
       finish: async () => ({}),

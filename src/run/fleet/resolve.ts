@@ -203,12 +203,10 @@ export class Resolver {
     const value = this.#survey.fleet.variables[reference.name]
     if (value !== undefined || purpose === 'read')
       return { value: value ?? '', sensitive: reference.type === 'secret' }
-    const name = `\${{ ${reference.type}.${reference.name} }}`
+    const where = this.#survey.fleet.onWorker ? 'for the worker' : 'now'
     throw badInput(
       { file: id },
-      this.#survey.fleet.onWorker
-        ? `${name} is set neither for the command nor for the worker.`
-        : `it was applied with ${name}, which is not set now.`,
+      `it was applied with \${{ ${reference.type}.${reference.name} }}, which is not set ${where}.`,
     )
   }
 
@@ -248,7 +246,7 @@ export class Resolver {
     const inFile = recipe.engine?.includes('/')
       ? resolve(this.#survey.fleet.folder, recipe.engine)
       : recipe.engine
-    const named = this.#request.engine || inFile || process.env.TFLEET_ENGINE || undefined
+    const named = this.#request.engine || inFile || this.#survey.fleet.variables.TFLEET_ENGINE || undefined
     const folder = member?.module.type === 'local' ? member.module.folder : undefined
     const { onWorker } = this.#survey.fleet
     const belongsTo = async (folder: string) =>

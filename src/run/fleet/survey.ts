@@ -86,7 +86,12 @@ export async function survey(
     // A job that runs part of a fleet need not have the secrets of the rest.
     if (!standing.selected && unsetIn(recipe, fleet).length > 0)
       digests.environment = record.digests.environment
-    standing.reasons = reasonsFor(standing, digests, version, request.engine)
+    standing.reasons = reasonsFor(
+      standing,
+      digests,
+      version,
+      request.engine ?? recipe.engine ?? fleet.variables.TFLEET_ENGINE,
+    )
     const pinned =
       member.module.type === 'local'
         ? (fleet.saved ?? fleet.outlines).get(member.module.folder)?.pinned
@@ -178,7 +183,7 @@ function match({ members, moved, removed, inactiveTargets }: LoadedFleet, { reco
   return { standings, renamed, suspended }
 }
 
-function unsetIn(recipe: Recipe, { variables }: LoadedFleet): string[] {
+export function unsetIn(recipe: Recipe, { variables }: LoadedFleet): string[] {
   return referencesOf(recipe)
     .filter(isVariable)
     .filter(({ name }) => variables[name] === undefined)
@@ -210,11 +215,11 @@ function reasonsFor(
   standing: Standing,
   digests: Digests,
   version: string | Error | undefined,
-  engineFlag: string | undefined,
+  engineNamed = '',
 ): string[] {
-  const { id, recordId, recipe } = standing
+  const { id, recordId } = standing
   const [record, member] = [standing.record as LedgerRecord, standing.member as Member]
-  const engine = basename(engineFlag ?? recipe.engine ?? process.env.TFLEET_ENGINE ?? '')
+  const engine = basename(engineNamed)
   const reasons = [
     recordId !== id && `it was ${recordId}`,
     record.status === 'applying' && 'its last apply was killed, or is still running',

@@ -17,6 +17,8 @@ export interface Decision {
   at: string
   /** A person or a callback was asked, or nobody had to be, or the run applied a saved one. */
   how: 'asked' | 'automatic' | 'saved'
+  /** On workers: the digest of the review that was asked about. */
+  review?: string
 }
 
 export interface RunSummary extends Origin {

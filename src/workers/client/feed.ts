@@ -31,9 +31,14 @@ export class Feed {
     return this.#results.filter((result) => result !== undefined)
   }
 
+  get prunes(): boolean {
+    return this.#review?.prunes === true
+  }
+
   /** After a failure it goes on from where it was. */
   async catchUp(progress: Progress, running: string[]): Promise<void> {
     const { opening, review, began } = progress
+    if (!this.#phase) await this.#passOnLog('open')
     if (!opening) return
     if (!this.#phase) {
       const { nodes, events } = await this.#shown.load('listing', opening.listing)
@@ -105,22 +110,15 @@ export class Feed {
     const isLost = marks[node] === Mark.lost && steps[node] === step + 1
     // A worker that was only cut off may have ended its apply. A plan that came too late is in no review.
     const end = isLost && step === 0 ? undefined : await this.#shown.find('result', name)
-    if (!end && !isLost) throw this.#shown.missing(`the result of step ${name}`)
-    if (!end || (isLost && end.question)) return this.#settle(node, await this.#lossOf(name, step, fault))
+    if (!end || (isLost && end.question)) {
+      const claim = await this.#shown.find('claim', name)
+      if (isLost) return this.#settle(node, lossOf(step, claim, fault))
+      // It was forfeited, and the next step has taken its place.
+      if (claim && !claim.worker) return
+      throw this.#shown.missing(`the result of step ${name}`)
+    }
     this.#results[node] = end.result
     if (!end.question) await this.#tell(end.result, end.at)
-  }
-
-  async #lossOf(name: string, step: number, fault = ''): Promise<Partial<DeploymentResult>> {
-    const failure = (message: string, hint?: string) =>
-      toFailure(new TfleetError('WORKER_LOST', message, { hint }))
-    if (step === 0) return { status: 'failed', error: failure(`No worker could plan it. ${fault}`) }
-    const worker = (await this.#shown.find('claim', name))?.worker
-    const message = `${worker ? `The worker ${worker}` : 'Its worker'} was lost during the apply, which is never handed to another (${fault}).`
-    return {
-      status: 'interrupted',
-      error: failure(message, `Its engine may have been lost with it. ${UNTRACKED}`),
-    }
   }
 
   async #passOnLog(name: string): Promise<void> {
@@ -150,5 +148,18 @@ export class Feed {
   #announce(phase: 'plan' | 'apply', total: number): Promise<void> {
     this.#phase = phase
     return this.#host.announce(phase, total)
+  }
+}
+
+function lossOf(step: number, claim: Shown['claim'] | undefined, fault = ''): Partial<DeploymentResult> {
+  const failure = (message: string, hint?: string) =>
+    toFailure(new TfleetError('WORKER_LOST', message, { hint }))
+  if (step === 0) return { status: 'failed', error: failure(`No worker could plan it. ${fault}`) }
+  if (claim && !claim.worker)
+    return { status: 'failed', error: failure(`No worker could begin its apply. ${fault}`) }
+  const message = `${claim ? `The worker ${claim.worker}` : 'Its worker'} was lost during the apply, which is never handed to another (${fault}).`
+  return {
+    status: 'interrupted',
+    error: failure(message, `Its engine may have been lost with it. ${UNTRACKED}`),
   }
 }

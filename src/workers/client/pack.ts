@@ -50,16 +50,20 @@ export async function pack(
   const ignore = [...ledgerFolder, storeFolder, join(folder, 'node_modules')]
   const hasHooks = members.some(({ recipe }) => recipe.hooks?.length)
   const names = [...variablePlaces.keys()].map((name) => name.replace(/^\w+\./, ''))
-  const { engine } = asked.request
+  const inFull = (engine?: string) => (engine?.includes('/') ? resolve(engine) : engine || undefined)
+  const variables = {
+    ...Object.fromEntries(names.map((name) => [name, fleet.variables[name]])),
+    TFLEET_ENGINE: inFull(fleet.variables.TFLEET_ENGINE),
+  }
 
   return documents.private.save('request', {
     ...asked,
     request: {
       ...asked.request,
       inputs: undefined,
-      engine: engine?.includes('/') ? resolve(engine) : engine,
+      engine: inFull(asked.request.engine),
     },
-    fleet: { ...frozen, variables: Object.fromEntries(names.map((name) => [name, fleet.variables[name]])) },
+    fleet: { ...frozen, variables },
     sources,
     engines,
     checkout: hasHooks

@@ -9,13 +9,13 @@ const PATIENCE_MS = 5000
 export class Stalls {
   readonly #since = new Map<string, number>()
 
-  /** `stalled` is all that holds the run up now. Returns those that have lasted. */
-  note(stalled: Omit<Diagnostic, 'severity'>[], now: number): Diagnostic[] {
+  /** `stalled` is all that has held the run up from `start` until now. Returns those that have lasted. */
+  note(stalled: Omit<Diagnostic, 'severity'>[], start: number): Diagnostic[] {
     const summaries = new Set(stalled.map(({ summary }) => summary))
     for (const summary of this.#since.keys()) if (!summaries.has(summary)) this.#since.delete(summary)
     return stalled.flatMap((stall) => {
-      const since = this.#since.get(stall.summary) ?? now
-      const isDue = now - since >= PATIENCE_MS
+      const since = this.#since.get(stall.summary) ?? start
+      const isDue = Date.now() - since >= PATIENCE_MS
       this.#since.set(stall.summary, isDue ? Infinity : since)
       return isDue ? { ...stall, severity: 'warning' as const } : []
     })

@@ -4,13 +4,16 @@ import type { Stop } from '../../engine/stop.ts'
 import { TfleetError, toFailure } from '../../errors.ts'
 import type { Activities, Refusal, RunRef } from '../protocol.ts'
 import { RunStore } from '../run-store.ts'
-import { finish, open, PAGE_LENGTH } from './open.ts'
+import { finish, forfeit } from './finish.ts'
+import { open, PAGE_LENGTH } from './open.ts'
 import type { OpenedRuns } from './opened-run.ts'
 import { begin, review } from './review.ts'
 import type { Shift, Signals } from './shift.ts'
 import { Step } from './step.ts'
 
 const HEARTBEAT_MS = 1000
+
+const LEDGER_ATTEMPTS = 3
 
 const STOPPING = new TfleetError('WORKER_LOST', 'The worker was stopped.')
 
@@ -43,7 +46,12 @@ export function activitiesOf(shift: Shift, runs: OpenedRuns, stop: Stop): Activi
       refusing(ref, () => runs.use(ref, (opened) => begin(opened, reviewed)).then(() => ({}))),
     apply: (ref, step) =>
       watched(true, (signals) => runs.use(ref, (opened) => new Step(opened, step, signals).apply(step))),
-    finish: (ref) => refusing(ref, () => finish(shift, ref).then(() => ({}))),
+    forfeit: (ref, step) => watched(false, () => forfeit(shift, ref, step)),
+    finish(ref) {
+      const mayRetry = Context.current().info.attempt < LEDGER_ATTEMPTS
+      const work = () => finish(shift, ref, mayRetry).then(() => ({}))
+      return mayRetry ? watched(false, work) : refusing(ref, work)
+    },
   }
 }
 

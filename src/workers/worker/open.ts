@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs'
 import { mkdir } from 'node:fs/promises'
-import { badInput, TfleetError } from '../../errors.ts'
+import { badInput, listed, TfleetError } from '../../errors.ts'
 import { PRIVATE_FOLDER } from '../../files.ts'
-import { breakLease, holdsLease } from '../../ledger/lease.ts'
 import { lockOf } from '../../run/fleet/commands.ts'
 import { inOtherLedgers, warningsAboutUnknown } from '../../run/fleet/last-seen.ts'
 import { checkSelection, type Orders, ordersOf } from '../../run/fleet/order.ts'
+import { isMoving } from '../../run/fleet/resolve.ts'
 import { Storage } from '../../run/fleet/storage.ts'
 import { findingOf, type Standing, type Survey, survey } from '../../run/fleet/survey.ts'
 import { Host } from '../../run/host.ts'
@@ -14,6 +14,7 @@ import type { RunEvent } from '../../run/options.ts'
 import { DEFAULT_QUEUE, type Opening, type RunRef, type Shape } from '../protocol.ts'
 import { RunStore } from '../run-store.ts'
 import type { Shift, Signals } from './shift.ts'
+import { StepLog } from './step-log.ts'
 import { fleetOn } from './thaw.ts'
 import { refuseIfUnsaved } from './unsaved.ts'
 
@@ -40,13 +41,14 @@ export async function open(shift: Shift, { run, request }: RunRef, signals: Sign
   await mkdir(fleet.onWorker.area, PRIVATE_FOLDER)
 
   const storage = new Storage(fleet)
+  const log = new StepLog(documents.shown, 'open')
   try {
     const store = await storage.store()
     if (asked.mayApply) {
       const onWorkers = { run, holder: `${run}, on workers; see tfleet resume ${run}` }
       const releaseThisMachine = await lockLedger(
         lockOf(fleet, store),
-        new Host(signals),
+        new Host({ ...signals, onEvent: (event) => log.add(event) }),
         asked.request.lockTimeout,
         onWorkers,
       )
@@ -55,6 +57,7 @@ export async function open(shift: Shift, { run, request }: RunRef, signals: Sign
     const found = await survey(fleet, storage, asked.request)
     if (asked.strayInput && found.standings.size === fleet.members.length)
       throw new TfleetError(asked.strayInput.code, asked.strayInput.message, asked.strayInput)
+    refuseRecordedLocalStates(found)
     checkSelection(found, asked.goal)
     const orders = ordersOf(found, asked.goal)
     const nodes = listingOf(found, orders)
@@ -89,26 +92,22 @@ export async function open(shift: Shift, { run, request }: RunRef, signals: Sign
     }
   } finally {
     storage.close()
+    await log.flush()
   }
 }
 
-/** Frees the ledger, and deletes all that holds a secret. It comes however the run has ended. */
-export async function finish(shift: Shift, { run, request }: RunRef): Promise<void> {
-  const documents = new RunStore(shift.store, run)
-  const asked = await documents.private.find('request', request)
-  if (!asked) return
-  const storage = new Storage(fleetOn(shift.workdir, shift.workdir, asked))
-  try {
-    const store = asked.mayApply ? await storage.store() : undefined
-    if (store && (await holdsLease(store, run)))
-      await storage
-        .readLedger()
-        .then((ledger) => ledger.compact())
-        .finally(() => breakLease(store))
-  } finally {
-    storage.close()
-    await documents.private.clear()
-  }
+/** The fleet itself was checked by the command, which could not see what the ledger has. */
+function refuseRecordedLocalStates({ standings }: Survey): void {
+  const needsOldState = (standing: Standing) => standing.change === 'destroy' || isMoving(standing)
+  const ids = [...standings.values()].flatMap((each) =>
+    each.selected && needsOldState(each) && each.record?.recipe.backend.type === 'local' ? each.id : [],
+  )
+  if (ids.length > 0)
+    throw new TfleetError(
+      'STATE_NOT_KEPT',
+      `These were applied with a local state, which no worker has:\n${listed(ids)}`,
+      { hint: 'Move or destroy them in a run without --temporal.' },
+    )
 }
 
 function listingOf({ fleet, standings }: Survey, { planOrder }: Orders) {

@@ -1,5 +1,4 @@
-import { mkdir, mkdtemp, rm } from 'node:fs/promises'
-import { join } from 'node:path'
+import { mkdir } from 'node:fs/promises'
 import { EngineFinder } from '../../engine/locate.ts'
 import { TfleetError } from '../../errors.ts'
 import { PRIVATE_FOLDER } from '../../files.ts'
@@ -15,11 +14,11 @@ import { type Standing, surveyFrom } from '../../run/fleet/survey.ts'
 import { Host, nothingLearnt } from '../../run/host.ts'
 import { LOST_LOCK } from '../../run/ledger-lock.ts'
 import type { RunOptions } from '../../run/options.ts'
-import { copiedFolder, updateCopy } from '../../source/copy.ts'
 import { mapInBatches } from '../../values/batches.ts'
 import type { Private } from '../documents.ts'
 import type { Digest, OpenedRef } from '../protocol.ts'
 import { RunStore } from '../run-store.ts'
+import { copyCheckout } from './checkout.ts'
 import type { Shift } from './shift.ts'
 import { fleetOn } from './thaw.ts'
 
@@ -69,7 +68,7 @@ async function load(shift: Shift, ref: OpenedRef) {
     folder,
     snapshot: await documents.private.load('source', digest),
   }))
-  const checkout = await copyCheckout(shift, documents, asked)
+  const checkout = await copyCheckout(shift.workdir, documents, asked)
   const fleet = fleetOn(shift.workdir, checkout.path, asked)
   for (const { folder, snapshot } of sources) Object.assign(fleet.saved.get(folder) ?? {}, { snapshot })
   await mkdir(fleet.onWorker.area, PRIVATE_FOLDER)
@@ -135,17 +134,4 @@ async function checkLease(store: Store, run: string): Promise<void> {
   throw new TfleetError(LOST_LOCK.code, LOST_LOCK.message, {
     hint: `Someone has run \`tfleet unlock\`, or this worker does not share the ledger at ${store.location}.`,
   })
-}
-
-async function copyCheckout(
-  { workdir }: Shift,
-  documents: RunStore,
-  { checkout, fleet }: Private['request'],
-) {
-  if (!checkout) return { path: workdir, remove: async () => {} }
-  const snapshot = await documents.private.load('source', checkout)
-  const folder = await mkdtemp(join(workdir, 'checkout-'))
-  const copy = { snapshot, root: join(folder, 'files'), origin: fleet.fleet.folder }
-  await updateCopy(copy)
-  return { path: copiedFolder(copy), remove: () => rm(folder, { recursive: true, force: true }) }
 }

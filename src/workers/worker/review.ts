@@ -1,3 +1,4 @@
+import { TfleetError, toFailure } from '../../errors.ts'
 import type { RunEvent } from '../../run/options.ts'
 import { Run } from '../../run/run.ts'
 import { mapInBatches } from '../../values/batches.ts'
@@ -16,12 +17,21 @@ export async function review(opened: OpenedRun, marks: Mark[]): Promise<Reviewed
   const host = opened.hostFor({ onEvent: (event) => events.push(event) })
   const graph = opened.graphFor({ host, write: opened.writerIn(0) })
   let changing: string[] = []
-  const { deployments, error } = await Run.through({ graph, host, mayApply: asked.mayApply }, async (run) => {
-    await run.takeOver(ends.flatMap((end) => (end ? { ...end, plan: undefined } : [])))
-    await run.review()
-    changing = run.changes.map(({ id }) => id)
-  })
+  const { deployments, error: guarded } = await Run.through(
+    { graph, host, mayApply: asked.mayApply },
+    async (run) => {
+      await run.takeOver(ends.flatMap((end) => (end ? { ...end, plan: undefined } : [])))
+      await run.review()
+      changing = run.changes.map(({ id }) => id)
+    },
+  )
 
+  const lacksVariable = ends.some((end) => end?.refusesRun)
+  const error =
+    guarded ??
+    (lacksVariable
+      ? toFailure(new TfleetError('BAD_INPUT', 'A variable is not set. Nothing was applied.'))
+      : undefined)
   const numbers = [...nodes.keys()]
   const isRefused = (node: number) => deployments[node]?.status === 'failed' && marks[node] !== Mark.failed
   const failed = numbers.filter(isRefused)
@@ -36,6 +46,7 @@ export async function review(opened: OpenedRun, marks: Mark[]): Promise<Reviewed
       events,
       refused,
       changing,
+      prunes: changing.some((id) => !opened.survey.standings.get(id)?.member),
       pending: marked(Mark.pending).length,
       error,
       plans,

@@ -20,6 +20,7 @@ import { connect, unavailable } from '../connection.ts'
 import { CONTROL_QUEUE, DEFAULT_QUEUE } from '../protocol.ts'
 import { openStore } from '../run-store.ts'
 import { activitiesOf } from './activities.ts'
+import { sweepCheckouts } from './checkout.ts'
 import { OpenedRuns } from './opened-run.ts'
 import type { Shift } from './shift.ts'
 
@@ -44,6 +45,7 @@ export async function serve(service: Service): Promise<void> {
   setMaxListeners(0, stop.drain, stop.interrupt, stop.force)
   installRuntime(report)
   await mkdir(workdir, PRIVATE_FOLDER)
+  await sweepCheckouts(workdir)
   const store = await openStore(service.store)
   await store.list('unsaved')
   const name = `${process.pid}@${hostname()}`

@@ -1,18 +1,20 @@
 import { hash, randomUUID } from 'node:crypto'
 import type { Context, Deployment, Planned } from '../../deployment/deployment.ts'
 import { TerraformLifecycle } from '../../deployment/lifecycle.ts'
-import { TfleetError } from '../../errors.ts'
+import { badInput, TfleetError } from '../../errors.ts'
+import type { Changes } from '../../ledger/ledger.ts'
+import type { LedgerRecord } from '../../ledger/record.ts'
 import { Approval } from '../../run/approval.ts'
 import type { FleetGraph } from '../../run/fleet/graph.ts'
-import type { Write } from '../../run/fleet/recorder.ts'
-import type { Standing } from '../../run/fleet/survey.ts'
+import { type Standing, unsetIn } from '../../run/fleet/survey.ts'
 import type { Node } from '../../run/graph.ts'
 import type { Host } from '../../run/host.ts'
 import type { RunEvent } from '../../run/options.ts'
 import { holdsPath, rebase, withMovedPaths } from '../../run/saved/checkout.ts'
 import { Task } from '../../run/task.ts'
 import { mapInBatches } from '../../values/batches.ts'
-import type { Private, Shown } from '../documents.ts'
+import { mapValues } from '../../values/json.ts'
+import type { Shown } from '../documents.ts'
 import { type ApplyStep, type Digest, Mark, type StepEnd, stepName } from '../protocol.ts'
 import type { OpenedRun } from './opened-run.ts'
 import type { Signals } from './shift.ts'
@@ -31,7 +33,9 @@ export class Step {
   readonly #graph: FleetGraph
   readonly #task: Task
   /** What a plan would record. It waits for the approval. */
-  #changes: Private['plan']['changes']
+  #changes: Changes<LedgerRecord> | undefined
+  /** Of a plan that was taken over. This worker's variables may differ from those that it was made with. */
+  #environment: string | undefined
 
   constructor(opened: OpenedRun, { node, step }: Pick<ApplyStep, 'node' | 'step'>, signals: Signals) {
     const described = opened.nodes[node] as Node
@@ -42,12 +46,9 @@ export class Step {
     this.#signals = signals
     this.#log = new StepLog(opened.documents.shown, this.#name)
     this.#host = opened.hostFor({ ...signals, onEvent: (event) => this.#hear(event) })
-    const hold: Write = async (changes) => {
-      this.#changes = changes
-    }
     this.#graph = opened.graphFor({
       host: this.#host,
-      write: step === 0 ? hold : opened.writerIn(node + 1),
+      write: async (changes) => (step === 0 ? this.#hold(changes) : this.#record(changes)),
       lifecycleOf: (...args) => this.#lifecycleOf(...args),
     })
     const { mayApply } = opened.asked
@@ -55,10 +56,19 @@ export class Step {
   }
 
   async plan(): Promise<StepEnd> {
-    const { documents, asked } = this.#opened
+    const { documents, asked, fleet, shift } = this.#opened
     const task = this.#task
     await this.#recall(false)
-    await task.firstPlan().finally(() => task.release())
+    const { member, recipe } = this.#standing
+    const [unset] = member ? unsetIn(recipe, fleet) : []
+    if (unset)
+      await task.fail(
+        badInput(
+          fleet.variablePlaces.get(unset) ?? fleet,
+          `\${{ ${unset} }} is set neither for the command nor for the worker ${shift.name}.`,
+        ),
+      )
+    else await task.firstPlan().finally(() => task.release())
     if (asked.mayApply && task.succeeded && !task.pending) await task.apply('later')
     await this.#log.flush()
     if (!task.succeeded) this.#signals.handBackIfStopped()
@@ -66,6 +76,7 @@ export class Step {
     const knowledge = this.#knowledge()
     return this.#end({
       plan: asked.mayApply && (task.pending || this.#changes) ? await this.#savePlan() : undefined,
+      refusesRun: unset !== undefined,
       knowledge: knowledge && (await documents.private.save('knowledge', knowledge)),
     })
   }
@@ -91,11 +102,46 @@ export class Step {
     return this.#end({})
   }
 
+  get #standing(): Standing {
+    return this.#opened.standings[this.#node] as Standing
+  }
+
+  #hold(changes: Changes<LedgerRecord>): void {
+    this.#changes = changes
+  }
+
+  /** No apply begins without its record. One that has ended is not made a failure by a ledger that is no longer this run's. */
+  async #record(changes: Changes<LedgerRecord>): Promise<void> {
+    const asPlanned = mapValues(
+      changes,
+      (record) =>
+        record && {
+          ...record,
+          digests: { ...record.digests, environment: this.#environment ?? record.digests.environment },
+        },
+    )
+    await this.#opened
+      .writerIn(this.#node + 1)(asPlanned)
+      .catch(async (error) => {
+        if (
+          error.code !== 'LEDGER_LOCKED' ||
+          Object.values(changes).some((record) => record?.status === 'applying')
+        )
+          throw error
+        const diagnostic = {
+          severity: 'warning' as const,
+          summary: "Its end is not in the ledger, since the run no longer had the ledger's lock",
+          detail: 'The next run plans it again.',
+        }
+        await this.#host.emit({ type: 'warning', id: this.#id, diagnostic })
+      })
+  }
+
   /** Learns what the run knows about the deployments that this one needs, and for an apply about itself. */
   async #recall(isApplying: boolean): Promise<void> {
-    const { documents, survey, numbers, standings, shift } = this.#opened
+    const { documents, survey, numbers, shift } = this.#opened
     await this.#host.emit({ type: 'log', id: this.#id, level: 'detail', text: `On the worker ${shift.name}` })
-    const needs = (standings[this.#node] as Standing).recipe.needs.map(survey.currentId)
+    const needs = this.#standing.recipe.needs.map(survey.currentId)
     await mapInBatches(isApplying ? [...needs, this.#id] : needs, async (id) => {
       const node = numbers.get(id)
       if (node === undefined || !this.#opened.needed.has(id)) return
@@ -110,7 +156,8 @@ export class Step {
 
   async #takeOver(digest: Digest): Promise<void> {
     const { documents, fleet } = this.#opened
-    const { madeIn, plan, ...handover } = await documents.private.load('plan', digest)
+    const { madeIn, plan, environment, ...handover } = await documents.private.load('plan', digest)
+    if (!handover.provisional) this.#environment = environment
     await this.#recall(true)
     const places = (['area', 'checkout'] as const).map((place) => ({
       from: madeIn[place],
@@ -131,7 +178,8 @@ export class Step {
   }
 
   #savePlan(): Promise<Digest> {
-    const { documents, fleet } = this.#opened
+    const { documents, fleet, survey } = this.#opened
+    const { member } = this.#standing
     const { result, provisional, stateKey, plan } = this.#task
     const { area, checkout } = fleet.onWorker
     // Only a plan that can be applied needs its files.
@@ -144,6 +192,7 @@ export class Step {
       stateKey,
       plan: light,
       madeIn: { area, checkout },
+      environment: member && survey.digester.digestsOf(member, () => '').environment,
       changes: this.#changes,
     })
   }
@@ -155,7 +204,9 @@ export class Step {
   }
 
   /** A plan whose worker was given up for lost may end after all. The first result is the one that counts. */
-  async #end(more: Pick<Shown['result'], 'plan' | 'knowledge' | 'question'>): Promise<StepEnd> {
+  async #end(
+    more: Pick<Shown['result'], 'plan' | 'knowledge' | 'question' | 'refusesRun'>,
+  ): Promise<StepEnd> {
     const { shown } = this.#opened.documents
     const { result, provisional, stateKey, pending, succeeded } = this.#task
     const mark = pending ? Mark.pending : succeeded ? Mark.done : Mark.failed
@@ -170,6 +221,8 @@ export class Step {
     const first = (await shown.add('result', this.#name, own))
       ? own
       : ((await shown.find('result', this.#name)) ?? own)
+    // The run may have ended without waiting for this, and must not keep a secret for that.
+    if (await shown.find('ended', 'run')) await this.#opened.documents.private.clear()
     return { mark: first.mark, question: first.question }
   }
 

@@ -1,0 +1,87 @@
+import { badInput } from '../../errors.ts'
+import { Approval } from '../../run/approval.ts'
+import { describeActor } from '../../run/history/origin.ts'
+import type { Host } from '../../run/host.ts'
+import type { ApplyOptions } from '../../run/options.ts'
+import type { ResumeRequest } from '../../run/request.ts'
+import { showing } from '../../run/task.ts'
+import type { Answer, Digest, Progress, Question } from '../protocol.ts'
+import type { Feed } from './feed.ts'
+
+const ID_LENGTH = 12
+
+export function idOf({ review }: Question): string {
+  return review.slice(0, ID_LENGTH)
+}
+
+/** What one follower says to a run's questions. */
+export class Answers {
+  readonly #given: ResumeRequest
+  readonly #feed: Feed
+  readonly #host: Host
+  readonly #approval: Approval
+  /** Each question is put once. There is no answer if there was nobody to give one. */
+  readonly #said = new Map<Digest, boolean | undefined>()
+
+  constructor(given: ResumeRequest, feed: Feed, host: Host, approve: ApplyOptions['approve']) {
+    this.#given = given
+    this.#feed = feed
+    this.#host = host
+    this.#approval = new Approval(host, { approve })
+  }
+
+  checkNamedReview({ questions }: Progress): void {
+    const { review, run } = this.#given
+    if (review === undefined || questions.some((each) => this.#names(each))) return
+    throw badInput(
+      { file: '--review' },
+      `${run} does not wait for that review. It waits for: ${questions.map(idOf).join(', ') || 'none'}.`,
+    )
+  }
+
+  has({ review }: Question): boolean {
+    return this.#said.get(review) !== undefined
+  }
+
+  async to(question: Question): Promise<Answer | undefined> {
+    const { review } = question
+    if (!this.#said.has(review)) this.#said.set(review, await this.#decide(question))
+    const approved = this.#said.get(review)
+    return approved === undefined ? undefined : { review, approved, by: describeActor() }
+  }
+
+  /** Another follower may have answered while this one was being asked. */
+  async warnIfOverruled({ decisions }: Progress): Promise<void> {
+    for (const { review = '', approved, by } of decisions) {
+      if (this.#said.get(review) !== !approved) continue
+      this.#said.set(review, approved)
+      await this.#host.warn([
+        {
+          severity: 'warning',
+          summary: `Your answer came too late: ${by} had ${approved ? 'approved' : 'rejected'} this already`,
+        },
+      ])
+    }
+  }
+
+  async #decide(question: Question): Promise<boolean | undefined> {
+    const { approved, review } = this.#given
+    const reviews = this.#feed.reviewsOf(question)
+    const [later] = question.node === undefined ? [] : reviews
+    const show = later && showing({ review: later })
+    // An approval that names no review may have been given unseen. That will do for neither a later plan nor a prune.
+    const isMeant =
+      review === undefined ? approved === false || !(later || this.#feed.prunes) : this.#names(question)
+    if (approved !== undefined && isMeant) {
+      if (show) await this.#host.emit(show)
+      return approved
+    }
+    const answer = await this.#approval.ask(reviews, show)
+    return answer === 'approved' || answer === 'declined' ? answer === 'approved' : undefined
+  }
+
+  #names({ review }: Question): boolean {
+    const { review: named = '' } = this.#given
+    return named.length >= ID_LENGTH && review.startsWith(named)
+  }
+}
