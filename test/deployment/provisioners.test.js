@@ -1,9 +1,8 @@
-import { once } from 'node:events'
 import { mkdirSync } from 'node:fs'
-import { createServer } from 'node:net'
 import { userInfo } from 'node:os'
 import { expect, onTestFinished, test } from 'vitest'
 import { fleetBox } from '../support/fleet.js'
+import { freePort } from '../support/port.js'
 import { sandbox, until } from '../support/sandbox.js'
 import { toolchain, withAnEngine, withEachEngine } from '../support/toolchain.js'
 
@@ -80,14 +79,6 @@ withAnEngine('a script that changes between plan and apply', (engine) => {
     expect([deployments[0].error?.code, box.has('.tfleet/state/m/terraform.tfstate')]).toEqual([code, !code])
   })
 })
-
-async function freePort() {
-  const server = createServer()
-  await once(server.listen(0, '127.0.0.1'), 'listening')
-  const { port } = server.address()
-  await once(server.close(), 'close')
-  return port
-}
 
 withAnEngine(
   'with an sshd that starts late',

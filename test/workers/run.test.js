@@ -155,7 +155,7 @@ withAnEngine(
       expect(stderr).toMatch(/fleet\.yaml:\d+.*secret\.NOPE }} is set neither/)
 
       await box.apply('--only', 'a')
-      box.setFleet({ modules: {} })
+      box.setFleet({ modules: { b: node() } })
       const { run } = (await box.onWorkers('apply', '--detach')).json
       expect([(await box.resume(run, '--approve')).json.outcome, box.journal()]).toEqual(['waiting', ['+a']])
     })
