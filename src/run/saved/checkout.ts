@@ -39,7 +39,7 @@ async function checkoutAt(folder: string): Promise<Checkout> {
 
 /** `fleet` is where the fleet's file is now, if the caller says. */
 export async function moveFor(
-  { checkout: from, request }: SavedRun,
+  { checkout: from, request, plans }: SavedRun,
   fleet: string | undefined,
 ): Promise<Move> {
   const moveTo = (to: Checkout): Move => ({
@@ -50,11 +50,16 @@ export async function moveFor(
   if (fleet && request.fleet)
     return moveTo(await checkoutAt(resolve(dirname(fleet), relative(dirname(request.fleet), from.root))))
   const move = moveTo(await thisCheckout())
-  const subject = request.fleet ?? request.folders?.[0]
+  const subject = request.fleet ?? request.folders?.[0] ?? localModuleOf(plans)
   // The command was not started in another checkout, but somewhere beside the first.
   return subject && !existsSync(move.path(subject)) && existsSync(subject)
     ? moveTo(await checkoutAt(from.root))
     : move
+}
+
+function localModuleOf([plan]: SavedRun['plans']): string | undefined {
+  const luggage = plan && 'review' in plan.planned ? plan.planned.luggage : undefined
+  return luggage?.modulePath && resolve(luggage.workFolder, luggage.modulePath)
 }
 
 export function rebase(path: string, from: string, to: string): string | undefined {
