@@ -6,7 +6,8 @@ export default defineConfig({
     setupFiles: ['test/support/setup.js'],
     testTimeout: 120_000,
     hookTimeout: 120_000,
-    maxWorkers: '100%',
+    // Tests spend part of their time waiting for servers, locks and timeouts.
+    maxWorkers: '150%',
     reporters: ['default', 'json'],
     outputFile: '.cache/test-results.json',
   },

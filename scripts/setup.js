@@ -41,7 +41,8 @@ function install() {
 export function build() {
   install()
   rmSync(join(root, 'dist'), { recursive: true, force: true })
+  // `npm run check` checks the types, so that an install from git need not wait for that.
   for (const project of ['.', 'src/page'])
-    run(process.execPath, ['node_modules/typescript/bin/tsc', '-p', project])
+    run(process.execPath, ['node_modules/typescript/bin/tsc', '-p', project, '--noCheck'])
   chmodSync(tfleet, 0o755)
 }
