@@ -42,7 +42,13 @@ export interface Shown {
   claim: { worker?: string; nonce: string }
   ended: true
   result: StepEnd &
-    Omit<Handover, 'plan'> & { at: number; plan?: Digest; knowledge?: Digest; refusesRun?: boolean }
+    Omit<Handover, 'plan'> & {
+      began: number
+      at: number
+      plan?: Digest
+      knowledge?: Digest
+      refusesRun?: boolean
+    }
   failure: Failure
 }
 

@@ -41,6 +41,8 @@ withAnEngine(
       expect(screen).toMatch(/Done: 3 applied\.\s+exit code 0/)
       expect(box.journal()).toEqual(['+c', '+a', '+b'])
       expect(await box.standing()).toEqual({ a: 'unchanged', b: 'unchanged', c: 'unchanged' })
+      const { stderr: retold } = await box.resume(runIn(screen))
+      expect(retold.match(/^\[\w] Applied/gm)).toEqual(['[c] Applied', '[a] Applied', '[b] Applied'])
       const { json } = await box.tfleet('show', runIn(screen), '--json')
       expect(json).toMatchObject({ outcome: 'succeeded', approvals: [{ approved: true, how: 'asked' }] })
 

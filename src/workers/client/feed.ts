@@ -9,6 +9,7 @@ import { mapInBatches } from '../../values/batches.ts'
 import type { Shown } from '../documents.ts'
 import { Mark, type Progress, type Question, stepName } from '../protocol.ts'
 import type { RunStore } from '../run-store.ts'
+import { inTurn } from './in-turn.ts'
 
 /** Turns a run's progress and its documents into the events and results of a local run, from its start on. */
 export class Feed {
@@ -88,13 +89,19 @@ export class Feed {
   async #passOnEnded(progress: Progress, upTo: number): Promise<void> {
     const { steps, marks } = progress
     const isBehind = (node: number) => (this.#steps[node] ?? 0) < Math.min(steps[node] as number, upTo)
-    await mapInBatches([...steps.keys()].filter(isBehind), async (node) => {
-      while (isBehind(node)) {
-        const step = this.#steps[node] ?? 0
-        await this.#passOnStep(node, step, progress)
-        this.#steps[node] = step + 1
-      }
+    const behind = await mapInBatches([...steps.keys()].filter(isBehind), async (node) => {
+      const last = await this.#shown.find('result', stepName(node, Math.min(steps[node] as number, upTo) - 1))
+      return { node, began: last?.began ?? 0, at: last?.at ?? Date.now() }
     })
+    for (const group of inTurn(behind)) {
+      await mapInBatches(group, async ({ node }) => {
+        while (isBehind(node)) {
+          const step = this.#steps[node] ?? 0
+          await this.#passOnStep(node, step, progress)
+          this.#steps[node] = step + 1
+        }
+      })
+    }
     for (const [node, mark] of marks.entries()) {
       const status = this.#results[node]?.status
       if (upTo === 1 && steps[node] !== 0) continue

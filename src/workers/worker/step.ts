@@ -32,6 +32,7 @@ export class Step {
   readonly #host: Host
   readonly #graph: FleetGraph
   readonly #task: Task
+  readonly #began = Date.now()
   /** What a plan would record. It waits for the approval. */
   #changes: Changes<LedgerRecord> | undefined
   /** Of a plan that was taken over. This worker's variables may differ from those that it was made with. */
@@ -216,6 +217,7 @@ export class Step {
       result,
       provisional,
       stateKey: stateKey && hash('sha256', stateKey),
+      began: this.#began,
       at: Date.now(),
     }
     const first = (await shown.add('result', this.#name, own))
