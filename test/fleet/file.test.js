@@ -94,6 +94,11 @@ test('a file with a byte-order mark, CRLF and empty sections reads as a clean on
   expect(inputsOf(members.m)).toEqual({ x: 'a\n' })
 })
 
+test('lines may end in a lone CR', async () => {
+  const members = await load('# A comment.\rmodules:\r  m:\r    root: ./m\r    inputs: { x: a }\r')
+  expect(inputsOf(members.m)).toEqual({ x: 'a' })
+})
+
 test('dependencies outrank waves, and targets that no wave names go last', async () => {
   const members = await load(`targets: { a:, b:, c: }\nrollout: [b, a]\nmodules:
   base: { root: ./m, only: c }

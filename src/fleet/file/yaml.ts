@@ -37,9 +37,10 @@ const AS_TYPED: Dialect = { scalarOf, lastKeyWins: false }
 /** Reads YAML into plain values, and teaches `problems` where each of them is. */
 export function readYaml(file: string, text: string, problems: Problems, dialect = AS_TYPED): Json {
   const lineCounter = new LineCounter()
-  // The library's own check for duplicate keys takes quadratic time.
-  const document = parseDocument(text, {
+  // A lone CR ends a line in YAML, but not in the library.
+  const document = parseDocument(text.replace(/\r(?!\n)/g, '\n'), {
     lineCounter,
+    // The library's own check for duplicate keys takes quadratic time.
     uniqueKeys: false,
     prettyErrors: false,
     schema: 'core',
