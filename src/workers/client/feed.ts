@@ -88,16 +88,17 @@ export class Feed {
 
   async #passOnEnded(progress: Progress, upTo: number): Promise<void> {
     const { steps, marks } = progress
-    const isBehind = (node: number) => (this.#steps[node] ?? 0) < Math.min(steps[node] as number, upTo)
+    const lastStepOf = (node: number) => Math.min(steps[node] as number, upTo) - 1
+    const isBehind = (node: number) => (this.#steps[node] ?? 0) <= lastStepOf(node)
     const behind = await mapInBatches([...steps.keys()].filter(isBehind), async (node) => {
-      const last = await this.#shown.find('result', stepName(node, Math.min(steps[node] as number, upTo) - 1))
-      return { node, began: last?.began ?? 0, at: last?.at ?? Date.now() }
+      const last = await this.#shown.find('result', stepName(node, lastStepOf(node)))
+      return { node, last, began: last?.began ?? 0, at: last?.at ?? Date.now() }
     })
     for (const group of inTurn(behind)) {
-      await mapInBatches(group, async ({ node }) => {
+      await mapInBatches(group, async ({ node, last }) => {
         while (isBehind(node)) {
           const step = this.#steps[node] ?? 0
-          await this.#passOnStep(node, step, progress)
+          await this.#passOnStep(node, step, progress, step === lastStepOf(node) ? last : undefined)
           this.#steps[node] = step + 1
         }
       })
@@ -111,12 +112,17 @@ export class Feed {
     }
   }
 
-  async #passOnStep(node: number, step: number, { marks, steps, fault }: Progress): Promise<void> {
+  async #passOnStep(
+    node: number,
+    step: number,
+    { marks, steps, fault }: Progress,
+    fetched?: Shown['result'],
+  ): Promise<void> {
     const name = stepName(node, step)
     await this.#passOnLog(name)
     const isLost = marks[node] === Mark.lost && steps[node] === step + 1
     // A worker that was only cut off may have ended its apply. A plan that came too late is in no review.
-    const end = isLost && step === 0 ? undefined : await this.#shown.find('result', name)
+    const end = isLost && step === 0 ? undefined : (fetched ?? (await this.#shown.find('result', name)))
     if (!end || (isLost && end.question)) {
       const claim = await this.#shown.find('claim', name)
       if (isLost) return this.#settle(node, lossOf(step, claim, fault))
