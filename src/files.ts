@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs'
 import { access, constants, mkdir, stat } from 'node:fs/promises'
-import { dirname } from 'node:path'
+import { dirname, resolve } from 'node:path'
 import { buffer } from 'node:stream/consumers'
 import { badInput, messageOf } from './errors.ts'
 
@@ -31,6 +31,11 @@ export async function checkDestination(file: string): Promise<void> {
   await mkdir(dirname(file), { recursive: true })
     .then(() => access(dirname(file), constants.W_OK))
     .catch((error) => Promise.reject(badInput({ file }, `can't be written (${messageOf(error)}).`)))
+}
+
+/** As in a shell, a command with a slash is a path from `folder`. Any other is left for the PATH. */
+export function resolveCommand<T extends string | undefined>(command: T, folder = '.'): T | string {
+  return command?.includes('/') ? resolve(folder, command) : command
 }
 
 /** The result of a file operation, or `undefined` where the file does not exist. */

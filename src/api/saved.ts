@@ -4,7 +4,7 @@ import { realpath } from 'node:fs/promises'
 import { basename, dirname, join, relative, resolve } from 'node:path'
 import { claimStrays } from '../deployment/luggage.ts'
 import { badInput } from '../errors.ts'
-import { checkDestination } from '../files.ts'
+import { checkDestination, resolveCommand } from '../files.ts'
 import type { Graph } from '../run/graph.ts'
 import type { Origin } from '../run/history/record.ts'
 import type { Host } from '../run/host.ts'
@@ -56,7 +56,7 @@ export async function save(
       allowDestroy,
       drift,
       planArguments,
-      engine: engine?.includes('/') ? resolve(engine) : engine,
+      engine: resolveCommand(engine),
     },
     graph: graph.freeze(ephemeralIn(plans)),
     plans: plans.map(({ id, planned }) => ({

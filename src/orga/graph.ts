@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto'
-import { join, resolve } from 'node:path'
+import { join } from 'node:path'
 import type {
   Applied,
   Context,
@@ -11,6 +11,7 @@ import type {
 } from '../deployment/deployment.ts'
 import { TerraformLifecycle } from '../deployment/lifecycle.ts'
 import { TfleetError } from '../errors.ts'
+import { resolveCommand } from '../files.ts'
 import { reversed } from '../fleet/order.ts'
 import type { Review } from '../review/review.ts'
 import { type Frozen, type Graph, PREVIEW_NOTE, type Preparation } from '../run/graph.ts'
@@ -201,9 +202,7 @@ export class PackageGraph implements Graph<Description> {
     const { TemplateFilename = '', PythonExecutable = 'python3' } = work.configuration
     if (kind === 'terraform') return this.#terraform.describe(standing, work)
     if (kind === 'cloudformation') return { ...work, kind, templateFile: join(folder, TemplateFilename) }
-    const executable = PythonExecutable.includes('/')
-      ? resolve(survey.package.folder, PythonExecutable)
-      : PythonExecutable
+    const executable = resolveCommand(PythonExecutable, survey.package.folder)
     return { ...work, kind, folder, executable, due, skipsPreview: skipsPythonPreviews }
   }
 

@@ -1,11 +1,11 @@
 import { mkdir } from 'node:fs/promises'
-import { join, resolve } from 'node:path'
+import { join } from 'node:path'
 import type { Deployment, ProviderBlock } from '../../deployment/deployment.ts'
 import { ambientInputs } from '../../deployment/inputs.ts'
 import { type Engine, has } from '../../engine/engine.ts'
 import { EngineFinder } from '../../engine/locate.ts'
 import { badInput } from '../../errors.ts'
-import { PRIVATE_FOLDER } from '../../files.ts'
+import { PRIVATE_FOLDER, resolveCommand } from '../../files.ts'
 import { toHcl, toHclWithUnknowns } from '../../hcl/write.ts'
 import type { FleetRequest } from '../../run/request.ts'
 import { copiedFolder } from '../../source/copy.ts'
@@ -48,11 +48,7 @@ export class TerraformModules {
     const { file, folder } = this.#survey.package
     const { engine: given, lockTimeout, planArguments = [], drift } = this.#settings
     const written = work.configuration.TerraformExecutable
-    const named =
-      given ||
-      (written?.includes('/') ? resolve(folder, written) : written) ||
-      process.env.TFLEET_ENGINE ||
-      undefined
+    const named = given || resolveCommand(written, folder) || process.env.TFLEET_ENGINE || undefined
     const engine = await this.#engines.find(named)
 
     const { snapshot, outranked = [] } = await this.#sourceOf(standing)

@@ -4,7 +4,7 @@ import type { Deferred, Deployment, Input, ProviderBlock } from '../../deploymen
 import { engineOfFolder } from '../../deployment/history.ts'
 import { EngineFinder } from '../../engine/locate.ts'
 import { badInput, TfleetError } from '../../errors.ts'
-import { PRIVATE_FOLDER } from '../../files.ts'
+import { PRIVATE_FOLDER, resolveCommand } from '../../files.ts'
 import type { Recipe, RecipeBackend, RecipeInput, RecipeProvider } from '../../fleet/fleet.ts'
 import { type Hook, templatesOf } from '../../fleet/hooks.ts'
 import {
@@ -243,9 +243,7 @@ export class Resolver {
   }
 
   async #engine({ recipe, record, member }: Standing): Promise<Pick<Deployment, 'engine' | 'engineNamed'>> {
-    const inFile = recipe.engine?.includes('/')
-      ? resolve(this.#survey.fleet.folder, recipe.engine)
-      : recipe.engine
+    const inFile = resolveCommand(recipe.engine, this.#survey.fleet.folder)
     const named = this.#request.engine || inFile || this.#survey.fleet.variables.TFLEET_ENGINE || undefined
     const folder = member?.module.type === 'local' ? member.module.folder : undefined
     const { onWorker } = this.#survey.fleet

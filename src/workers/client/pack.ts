@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs'
 import { mkdir } from 'node:fs/promises'
-import { join, resolve } from 'node:path'
+import { join } from 'node:path'
 import { engineOfFolder } from '../../deployment/history.ts'
 import { listed, TfleetError, toFailure } from '../../errors.ts'
-import { PRIVATE_FOLDER } from '../../files.ts'
+import { PRIVATE_FOLDER, resolveCommand } from '../../files.ts'
 import { Digester } from '../../run/fleet/digests.ts'
 import { describeFleet } from '../../run/fleet/frozen.ts'
 import { readLastSeen } from '../../run/fleet/last-seen.ts'
@@ -50,10 +50,9 @@ export async function pack(
   const ignore = [...ledgerFolder, storeFolder, join(folder, 'node_modules')]
   const hasHooks = members.some(({ recipe }) => recipe.hooks?.length)
   const names = [...variablePlaces.keys()].map((name) => name.replace(/^\w+\./, ''))
-  const inFull = (engine?: string) => (engine?.includes('/') ? resolve(engine) : engine || undefined)
   const variables = {
     ...Object.fromEntries(names.map((name) => [name, fleet.variables[name]])),
-    TFLEET_ENGINE: inFull(fleet.variables.TFLEET_ENGINE),
+    TFLEET_ENGINE: resolveCommand(fleet.variables.TFLEET_ENGINE) || undefined,
   }
 
   return documents.private.save('request', {
@@ -61,7 +60,7 @@ export async function pack(
     request: {
       ...asked.request,
       inputs: undefined,
-      engine: inFull(asked.request.engine),
+      engine: resolveCommand(asked.request.engine) || undefined,
     },
     fleet: { ...frozen, variables },
     sources,
