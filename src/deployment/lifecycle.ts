@@ -15,7 +15,7 @@ import { withProvidersOfState } from './managed-files.ts'
 import { moveState } from './move.ts'
 import { produced, readOutputs } from './outputs.ts'
 import { ownHooks } from './own-hooks.ts'
-import { type PlanArtifact, savePlan, validate } from './plan.ts'
+import { checkValid, type PlanArtifact, runValidate, savePlan } from './plan.ts'
 import { configure, gatherFiles, type Purpose } from './prepare.ts'
 import { preview } from './preview.ts'
 import { LOCK_FILE } from './provider-cache.ts'
@@ -167,10 +167,11 @@ export class TerraformLifecycle implements Lifecycle<Deployment, PlanArtifact> {
   ): Promise<Planned<PlanArtifact> | Deferred> {
     // A plan validates too. Where the host has made commands cheap, this one is saved for telling why a plan failed.
     const validatesLate = isFirst && given.hosting.isOn
-    const [state] = await both(
+    const [state, validation] = await both(
       inspectState(given, initialised),
-      isFirst && !validatesLate ? validate(given) : undefined,
+      isFirst && !validatesLate ? runValidate(given) : undefined,
     )
+    if (validation) await checkValid(given, validation)
     const session = await this.#startFrom(state, given)
 
     let planned: Planned<PlanArtifact> | Deferred | undefined
@@ -182,7 +183,8 @@ export class TerraformLifecycle implements Lifecycle<Deployment, PlanArtifact> {
     } finally {
       if (validatesLate && !(planned && 'review' in planned) && !session.context.stop.drain.aborted) {
         session.hosting.showWholeSchema()
-        await validate(await this.#prepare('change'))
+        const whole = await this.#prepare('change')
+        await checkValid(whole, await runValidate(whole))
         session.hosting.planFrom(state.content)
       }
     }
@@ -242,7 +244,7 @@ export class TerraformLifecycle implements Lifecycle<Deployment, PlanArtifact> {
 }
 
 /** Like `Promise.all`, but neither is left running when the other fails. */
-async function both<A>(a: Promise<A>, b: Promise<unknown> | undefined): Promise<[A, unknown]> {
+async function both<A, B>(a: Promise<A>, b: Promise<B> | undefined): Promise<[A, B | undefined]> {
   await Promise.allSettled([a, b])
   return [await a, await b]
 }

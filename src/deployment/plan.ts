@@ -43,11 +43,16 @@ export interface PlanArtifact {
 /** The only sure sign of changes: a plan that only changes an output, moves, imports or forgets counts none. */
 const HAS_CHANGES = 2
 
-export async function validate(session: Session): Promise<void> {
+/** Changes no file, so another command of the engine may read the folder meanwhile. */
+export async function runValidate(session: Session): Promise<Outcome> {
   await announce(session, 'validate')
-  const outcome = await runEngine(session, { name: 'validate' })
+  return runEngine(session, { name: 'validate' })
+}
+
+/** Throws unless the configuration is valid. It may write to the folder, so no engine may be running there. */
+export async function checkValid(session: Session, outcome: Outcome): Promise<void> {
   const { diagnostics = [] } = findDocument<{ diagnostics?: EngineDiagnostic[] }>(outcome.stdout) ?? {}
-  if (await markRefusedOutputs(session, diagnostics)) return validate(session)
+  if (await markRefusedOutputs(session, diagnostics)) return checkValid(session, await runValidate(session))
   check(session, 'validate', { ...outcome, diagnostics })
 
   const { broken } = session.declarations

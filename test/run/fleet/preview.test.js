@@ -128,6 +128,18 @@ withEachEngine((engine) => {
     expect((await box.tfleet('output', 'derived', 'root', '--raw')).stdout).toBe('owt-retnuh-yek')
     expect((await box.standing({ env: { SEED: 'another' } })).up).toContain('a secret')
   })
+
+  test('an output is not marked as sensitive while the engine that pulls the state reads the folder', async () => {
+    const box = fleetBox(
+      engine,
+      { modules: { m: { root: './m', inputs: { key: '${{ secret.SEED }}' } } } },
+      { 'm/main.tf': 'variable "key" {}\noutput "derived" { value = strrev(var.key) }' },
+    )
+    box.env.SEED = 'hunter-two'
+    box.wrapEngine('if [ "$1" = state ]; then ls > "$DIR/before"; sleep 1; ls > "$DIR/after"; fi')
+    expect((await box.tfleet('plan', '--json')).first.status).toBe('planned')
+    expect(box.read('after')).toBe(box.read('before'))
+  })
 })
 
 withAnEngine('a later plan', (engine) => {
