@@ -69,7 +69,7 @@ export function check(workplace: Workplace, task: Task, outcome: Outcome, accept
     ({ severity }) => severity === 'error',
   )
   if (errors.length === 0 && outcome.stray && !outcome.interrupted) {
-    errors.push({ severity: 'error', summary: 'The engine said:', detail: outcome.stray })
+    errors.push({ severity: 'error', summary: 'The engine reported a problem', detail: outcome.stray })
   }
   throw errorFor(workplace, task, outcome, errors)
 }
