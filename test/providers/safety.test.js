@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process'
 import { appendFileSync, statSync } from 'node:fs'
 import { readFile } from 'node:fs/promises'
 import { join } from 'node:path'
@@ -9,6 +10,9 @@ import { withAnEngine, withEachEngine } from '../support/toolchain.js'
 
 const FLEET = { modules: { m: { root: './m' } } }
 const PET = 'resource "random_pet" "a" {}'
+
+/** An orphan that has ended stays a zombie where nothing reaps it, as in many containers. */
+const hasEnded = (pid) => /^\s*(Z|$)/.test(spawnSync('ps', ['-o', 'stat=', '-p', String(pid)]).stdout)
 
 withEachEngine(
   (engine) => {
@@ -67,24 +71,25 @@ withAnEngine(
       await box.run('mkfifo', ['pipe'])
       const command = box.startTfleet(['apply', '--auto-approve', '--verbose'])
       await until(() => command.seen.all.includes('local_file.a: Creating'))
-      return { box, provider, command }
+      const supervisor = Number((await box.run('pgrep', ['-P', String(command.child.pid)])).stdout)
+      return { box, provider, command, supervisor }
     }
 
     test('outlives a killed command, so that nothing is lost, and leaves no process or socket', async () => {
-      const { box, provider, command } = await blockedApply()
+      const { box, provider, command, supervisor } = await blockedApply()
       const folder = provider.sockets().find((name) => /^tfleet-\w+$/.test(name))
       expect(statSync(join(provider.socketFolder, folder)).mode & 0o077).toBe(0)
       expect(provider.running()).toHaveLength(1)
       command.child.kill('SIGKILL')
+      expect(hasEnded(supervisor)).toBe(false)
       expect(await readFile(box.path('pipe'), 'utf8')).toBe('made')
-      await until(() => provider.running().length + provider.sockets().length === 0)
+      await until(() => hasEnded(supervisor) && provider.running().length + provider.sockets().length === 0)
       expect(box.tracked()).toEqual(['a'])
     })
 
     test('leaves no process or socket when it is killed itself', async () => {
-      const { box, provider, command } = await blockedApply()
-      const { stdout } = await box.run('pgrep', ['-P', String(command.child.pid)])
-      process.kill(Number(stdout), 'SIGKILL')
+      const { provider, command, supervisor } = await blockedApply()
+      process.kill(supervisor, 'SIGKILL')
       expect((await command.done).code).toBe(1)
       await until(() => provider.running().length + provider.sockets().length === 0)
     })

@@ -1,7 +1,8 @@
 import { spawnSync } from 'node:child_process'
-import { cpSync, mkdtempSync, readdirSync, rmSync } from 'node:fs'
+import { cpSync, mkdtempSync, readdirSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { onTestFinished } from 'vitest'
+import { removeFolder } from './sandbox.js'
 import { toolchain } from './toolchain.js'
 
 export const SERVED = 'The provider host serves'
@@ -20,7 +21,7 @@ export function withOwnProvider(box, name) {
     })
   box.write({ 'cli.tfrc': `provider_installation {\n filesystem_mirror { path = "${mirror}" }\n}\n` })
   const sockets = mkdtempSync('/tmp/host-')
-  onTestFinished(() => rmSync(sockets, { recursive: true, force: true }))
+  onTestFinished(() => removeFolder(sockets))
   Object.assign(box.env, {
     TF_CLI_CONFIG_FILE: box.path('cli.tfrc'),
     TFLEET_PROVIDER_HOST: 'all',

@@ -1,14 +1,7 @@
 import { spawn } from 'node:child_process'
 import { once } from 'node:events'
-import {
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readFileSync,
-  realpathSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs'
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFileSync } from 'node:fs'
+import { rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { fileURLToPath } from 'node:url'
@@ -23,6 +16,11 @@ export function until(condition) {
   return vi.waitUntil(condition, { timeout: 60_000, interval: 20 })
 }
 
+/** A process may still be writing there. `rmSync` would not do: its retries never look for new files. */
+export function removeFolder(path) {
+  return rm(path, { recursive: true, force: true, maxRetries: 10 })
+}
+
 /** A folder with files and a tfleet home of its own, removed after the test. Its path has a space. */
 export function sandbox(engine, files = {}) {
   const base = realpathSync(mkdtempSync(join(tmpdir(), 'tfleet test-')))
@@ -31,7 +29,7 @@ export function sandbox(engine, files = {}) {
   const env = { ...process.env, TFLEET_HOME: home, TFLEET_ENGINE: engine }
   const path = (...parts) => join(dir, ...parts)
   mkdirSync(dir)
-  onTestFinished(() => rmSync(base, { recursive: true, force: true, maxRetries: 5 }))
+  onTestFinished(() => removeFolder(base))
 
   function write(more) {
     for (const [name, text] of Object.entries(more)) {

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto'
-import { mkdtempSync, realpathSync, rmSync } from 'node:fs'
+import { mkdtempSync, realpathSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { afterAll, beforeAll } from 'vitest'
 import { fleetBox } from './fleet.js'
 import { startMoto } from './moto.js'
-import { TFLEET } from './sandbox.js'
+import { removeFolder, TFLEET } from './sandbox.js'
 import { startService, startTemporal } from './temporal.js'
 import { toolchain } from './toolchain.js'
 
@@ -78,7 +78,7 @@ export function withCluster(storeIn = (base) => join(base, 'store')) {
   })
   afterAll(async () => {
     await Promise.all([...services, cluster.moto, cluster.temporal].map((each) => each?.stop()))
-    rmSync(cluster.base, { recursive: true, force: true, maxRetries: 5 })
+    await removeFolder(cluster.base)
   })
   return cluster
 }
