@@ -1,6 +1,6 @@
 import { setTimeout } from 'node:timers/promises'
 import { expect, test } from 'vitest'
-import { gated, ONE_RESOURCE, sandbox, until } from '../support/sandbox.js'
+import { gated, ONE_RESOURCE, pressCtrlC, sandbox, until } from '../support/sandbox.js'
 import { serve } from '../support/server.js'
 import { withAnEngine, withEachEngine } from '../support/toolchain.js'
 
@@ -11,13 +11,6 @@ async function startApply(box, ...args) {
   const run = box.startTfleet(['apply', '--auto-approve', ...args])
   await until(() => box.has('slow.started'))
   return run
-}
-
-async function press(run, signal, answer) {
-  // Two signals within moments of each other count as one press.
-  await setTimeout(100)
-  run.child.kill(signal)
-  await until(() => run.seen.stderr.includes(answer))
 }
 
 withEachEngine((engine) => {
@@ -69,13 +62,13 @@ withAnEngine('stopping', (engine) => {
       'main.tf': `terraform {\n backend "http" { address = "${url}" }\n}\n${SLOW}`,
     })
     const run = await startApply(box)
-    await press(run, 'SIGINT', 'Stopping')
+    await pressCtrlC(run, 'Stopping')
     await until(() => writes > 0)
-    await press(run, 'SIGINT', 'may be lost from the state')
+    await pressCtrlC(run, 'may be lost from the state')
     await setTimeout(500)
     expect(run.child.exitCode).toBe(null)
 
-    await press(run, 'SIGINT', 'Aborting')
+    await pressCtrlC(run, 'Aborting')
     const { code, stderr } = await run.done
     expect(code).toBe(130)
     expect(stderr).toContain('may exist without being tracked')

@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { NODE } from '../support/fleet.js'
 import { idIn, link, once, packagesOnMoto } from '../support/package.js'
-import { until } from '../support/sandbox.js'
+import { pressCtrlC, until } from '../support/sandbox.js'
 import { withAnEngine } from '../support/toolchain.js'
 
 const script = (body) => `import os, sys, time
@@ -114,12 +114,7 @@ withAnEngine(
       )
       const run = box.startTfleet(['orga-deployer', 'apply', '--non-interactive'])
       await until(() => box.has('started'))
-      const press = async (answer) => {
-        // Two signals at once would count as one press.
-        await new Promise((resolve) => setTimeout(resolve, 100))
-        run.child.kill('SIGINT')
-        await until(() => run.seen.stdout.includes(answer))
-      }
+      const press = (answer) => pressCtrlC(run, answer, 'stdout')
       const ending = async () => [(await run.done).code, ...summaryOf(JSON.parse(box.read('output.json')))]
       return { box, run, press, ending }
     }

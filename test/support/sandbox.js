@@ -4,6 +4,7 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, writeFi
 import { rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
+import { setTimeout } from 'node:timers/promises'
 import { fileURLToPath } from 'node:url'
 import { onTestFinished, vi } from 'vitest'
 
@@ -14,6 +15,14 @@ export const ONE_RESOURCE = 'resource "terraform_data" "a" { input = "one" }\n'
 
 export function until(condition) {
   return vi.waitUntil(condition, { timeout: 60_000, interval: 20 })
+}
+
+/** Gives a started command a Ctrl-C, and waits until it has answered on `stream`. */
+export async function pressCtrlC({ child, seen }, answer, stream = 'stderr') {
+  // Two signals within moments of each other count as one press.
+  await setTimeout(100)
+  child.kill('SIGINT')
+  await until(() => seen[stream].includes(answer))
 }
 
 /** A process may still be writing there. `rmSync` would not do: its retries never look for new files. */

@@ -1,7 +1,6 @@
-import { setTimeout } from 'node:timers/promises'
 import { expect, onTestFinished, test } from 'vitest'
 import { byId, node } from '../support/fleet.js'
-import { ONE_RESOURCE, until } from '../support/sandbox.js'
+import { ONE_RESOURCE, pressCtrlC, until } from '../support/sandbox.js'
 import { withAnEngine } from '../support/toolchain.js'
 import { runIn, withCluster } from '../support/workers.js'
 
@@ -106,17 +105,14 @@ withAnEngine(
 
     test('a run that is cancelled while there is no worker is never applied', async () => {
       const box = cluster.fleet(engine, { modules: { a: node() } })
-      const { child, seen, done } = box.startOnWorkers('apply', '--auto-approve')
-      await until(() => seen.stderr.includes('No worker has taken up this run'))
-      child.kill('SIGINT')
-      await setTimeout(200)
-      child.kill('SIGINT')
-      expect((await done).code).toBe(130)
+      const command = box.startOnWorkers('apply', '--auto-approve')
+      await until(() => command.seen.stderr.includes('No worker has taken up this run'))
+      await pressCtrlC(command, 'Cancelling')
+      await pressCtrlC(command, 'No longer waiting')
+      const { code, stdout } = await command.done
+      expect(code).toBe(130)
       await startWorker()
-      expect([(await box.resume(runIn(seen.stdout))).json.outcome, box.journal()]).toEqual([
-        'interrupted',
-        [],
-      ])
+      expect([(await box.resume(runIn(stdout))).json.outcome, box.journal()]).toEqual(['interrupted', []])
     })
 
     test('a worker that is stopped lets its engine save its state', async () => {
